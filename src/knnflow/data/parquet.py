@@ -1,0 +1,75 @@
+"""Parquet in and out.
+
+pyarrow's own conversions import pandas, which takes longer than most jobs' work, so numeric
+columns cross between NumPy and Arrow as plain buffers.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from knnflow.method.arrays import FloatArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Columns = dict[str, NDArray[Any]]
+
+
+def read_columns(path: Path, names: Sequence[str] | None = None) -> Columns:
+    """Read a table as one array per column. Text becomes an array of objects."""
+    table = pq.ParquetFile(path).read(names, use_threads=False)
+    return dict(zip(table.column_names, map(_to_numpy, table.columns), strict=True))
+
+
+def read_frame(path: Path) -> "pd.DataFrame":
+    """Read a table as a DataFrame."""
+    frame: pd.DataFrame = pq.ParquetFile(path).read(use_threads=False).to_pandas(use_threads=False)
+    return frame
+
+
+def read_matrix(path: Path, names: Sequence[str] | None = None) -> tuple[list[str], FloatArray]:
+    """Read a table of numbers as its column names and a rows x columns matrix."""
+    columns = read_columns(path, names)
+    return list(columns), np.array(list(columns.values()), dtype=np.float64).T
+
+
+def write_table(path: Path, columns: "Mapping[str, Any] | pd.DataFrame") -> None:
+    """Write a DataFrame, or a mapping from names to columns."""
+    table = pa.table({str(name): _to_arrow(column) for name, column in columns.items()})
+    pq.write_table(table, path)
+
+
+def write_matrix(path: Path, names: Sequence[str], values: FloatArray) -> None:
+    """Write a rows x columns matrix of numbers under the given column names."""
+    table = pa.Table.from_arrays([_to_arrow(column) for column in values.T], names=list(names))
+    # Per-column extras dominate the cost of a table with tens of thousands of columns.
+    pq.write_table(
+        table,
+        path,
+        compression="none",
+        use_dictionary=False,
+        write_statistics=False,
+        store_schema=False,
+    )
+
+
+def _to_numpy(column: pa.ChunkedArray) -> NDArray[Any]:
+    is_number = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+    if is_number and column.null_count == 0 and len(column):
+        return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
+    return np.array(column.to_pylist(), dtype=bool if pa.types.is_boolean(column.type) else object)
+
+
+def _to_arrow(column: Any) -> pa.Array:
+    if isinstance(column, pa.Array):
+        return column
+    if isinstance(column, np.ndarray) and column.dtype.kind in "fiu":
+        buffers = [None, pa.py_buffer(np.ascontiguousarray(column))]
+        return pa.Array.from_buffers(pa.from_numpy_dtype(column.dtype), len(column), buffers)
+    return pa.array(column, from_pandas=True)

@@ -1,0 +1,1 @@
+"""The statistics: splits, scaling, ranking, neighbours, selection and metrics, on arrays."""

@@ -1,0 +1,1 @@
+"""What runs the stages: their provenance, their jobs and their resources."""
