@@ -1,4 +1,4 @@
-"""Names for the array types that the library passes around."""
+"""The array types that the library passes around, and when two of its numbers are equal."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,3 +6,5 @@ from numpy.typing import NDArray
 BoolArray = NDArray[np.bool_]
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]
+
+TIE = 1e-9  # the relative difference within which distances, votes and scores are tied

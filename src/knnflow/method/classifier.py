@@ -1,0 +1,58 @@
+"""A fitted k-nearest-neighbour classifier, with its imputation and scaling."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from knnflow.method.arrays import FloatArray, IntArray
+from knnflow.method.neighbours import Neighbours, Votes
+from knnflow.method.scaling import fit_scaler, impute, medians
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Reference rows in their original units, and the rules by which they vote."""
+
+    values: FloatArray  # complete
+    labels: IntArray
+    fill: FloatArray
+    scale: FloatArray
+    n_classes: int
+    k: int
+    distance: str
+    weights: str
+    vote_ties: str
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        """The reference rows, arranged for searching."""
+        return Neighbours(
+            self.values, self.labels, self.scale, n_classes=self.n_classes, vote_ties=self.vote_ties
+        )
+
+    def vote(self, values: FloatArray, *, listed: int = 1) -> Votes:
+        """Classify rows in the original units, each regardless of the others."""
+        return self.neighbours.vote(
+            impute(values, self.fill),
+            k=self.k,
+            distance=self.distance,
+            weights=self.weights,
+            listed=listed,
+        )
+
+
+def fit_classifier(
+    values: FloatArray,
+    labels: IntArray,
+    *,
+    n_classes: int,
+    k: int,
+    scaling: str,
+    distance: str,
+    weights: str,
+    vote_ties: str,
+) -> Classifier:
+    """Fit imputation and scaling to the reference rows."""
+    fill = medians(values)
+    complete = impute(values, fill)
+    scale = fit_scaler(complete, scaling).scale
+    return Classifier(complete, labels, fill, scale, n_classes, k, distance, weights, vote_ties)

@@ -1,0 +1,119 @@
+"""The cells that a search tries, and grids that fit a table."""
+
+from collections.abc import Sequence
+from itertools import product
+from math import isqrt, prod
+from typing import NamedTuple
+
+import numpy as np
+
+from knnflow.errors import UserError
+
+MOST_AUTO_FEATURES = 2000
+MOST_AUTO_K = 101
+MOST_CELLS = 100_000
+
+
+class Cell(NamedTuple):
+    """One model in the grid."""
+
+    scaling: str
+    ranking: str
+    distance: str
+    weights: str
+    n_features: int
+    k: int
+
+
+class Grid(NamedTuple):
+    """The values of each axis. Feature counts and k rise."""
+
+    scaling: Sequence[str]
+    ranking: Sequence[str]
+    distance: Sequence[str]
+    weights: Sequence[str]
+    n_features: Sequence[int]
+    k: Sequence[int]
+
+    @classmethod
+    def around(cls, cell: Cell) -> "Grid":
+        """Make the grid that holds one cell."""
+        return cls._make([value] for value in cell)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return tuple(len(axis) for axis in self)
+
+    def cells(self) -> list[Cell]:
+        """List the cells in the order that every array of errors follows."""
+        return [Cell._make(values) for values in product(*self)]
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """Give the cells as one column per axis."""
+        meshes = np.meshgrid(*(np.array(axis) for axis in self), indexing="ij")
+        return {name: mesh.ravel() for name, mesh in zip(self._fields, meshes, strict=True)}
+
+
+def fit_grid(
+    *,
+    scaling: Sequence[str],
+    ranking: Sequence[str],
+    distance: Sequence[str],
+    weights: Sequence[str],
+    n_features: Sequence[int] | str,
+    k: Sequence[int] | str,
+    n_columns: int,
+    n_reference: int,
+    prefix: str = "",
+) -> Grid:
+    """Fit the requested axes to a table whose smallest reference set has `n_reference` rows.
+
+    `prefix` goes before a setting's name in messages.
+    """
+    counts = auto_counts(n_columns) if isinstance(n_features, str) else n_features
+    ks = auto_ks(n_reference) if isinstance(k, str) else k
+    if max(ks) > n_reference:
+        raise UserError(
+            f"{prefix}k: {max(ks)} neighbours are more than a split has reference rows.\n"
+            f"The largest k possible is {n_reference}."
+        )
+    grid = Grid(
+        list(dict.fromkeys(scaling)),
+        list(dict.fromkeys(ranking)),
+        list(dict.fromkeys(distance)),
+        list(dict.fromkeys(weights)),
+        sorted({int(min(count, n_columns)) for count in counts}),
+        sorted({int(value) for value in ks}),
+    )
+    if prod(grid.shape) > MOST_CELLS:
+        raise UserError(
+            f"The grid has {prod(grid.shape):,} cells, and the limit is {MOST_CELLS:,}.\n"
+            f"List fewer values under {prefix}n_features or {prefix}k."
+        )
+    return grid
+
+
+def auto_counts(n_columns: int) -> list[int]:
+    """Take every count for a narrow table, and 14 on a log scale for a wider one."""
+    return log_spaced(min(n_columns, MOST_AUTO_FEATURES), 14)
+
+
+def auto_ks(n_reference: int) -> list[int]:
+    """Take up to 10 odd k on a log scale, from 1 to twice the square-root rule of thumb."""
+    largest = max(min(2 * isqrt(n_reference), n_reference // 2, MOST_AUTO_K), 1)
+    return [2 * step - 1 for step in log_spaced((largest + 1) // 2, 10)]
+
+
+def square_root_k(n_rows: int) -> int:
+    """Give the rule of thumb: the odd number nearest to the square root of the rows."""
+    return isqrt(n_rows) // 2 * 2 + 1
+
+
+def log_spaced(largest: int, steps: int) -> list[int]:
+    """Go from 1 to `largest` by even ratios, or by ones where those would repeat a number."""
+    values = [1]
+    while values[-1] < largest:
+        ratio = (largest / values[-1]) ** (1 / (steps - len(values)))
+        values.append(max(round(values[-1] * ratio), values[-1] + 1))
+    return values

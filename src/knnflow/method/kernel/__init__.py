@@ -1,0 +1,1 @@
+"""The compiled part of the method. Importing any module here imports Numba."""

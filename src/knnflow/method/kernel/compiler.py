@@ -1,0 +1,65 @@
+"""How the kernels are compiled, and where the machine code is kept between jobs."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import ParamSpec, TypeVar, cast
+
+import numba
+from llvmlite import binding
+from platformdirs import user_cache_path
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# Callers allocate every array. Without Numba's runtime (`_nrt`), passing one to a function
+# costs no atomic reference count, which would otherwise outweigh the small functions here.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def cache_folder() -> Path:
+    """Name a folder for one version of the kernels on one kind of processor.
+
+    Numba's own cache misses edits to a function's callees, and its index is not safe when unlike
+    processors write to it at once. Here, all who share a folder write the same code.
+    """
+    sources = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))]
+    processor = [
+        numba.config.CPU_NAME or binding.get_host_cpu_name(),
+        numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten(),
+    ]
+    key = repr([sources, processor, numba.__version__, sys.version])
+    root = Path(numba.config.CACHE_DIR or user_cache_path("knnflow"))
+    return root / hashlib.sha256(key.encode()).hexdigest()[:16]
+
+
+_CACHE_FOLDER = cache_folder()
+
+
+def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Compile a function that Python calls, and cache it if the cache can be written."""
+    with suppress(OSError):
+        _CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
+    # The setting is global and read at decoration, so others' functions must not see it.
+    original, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_FOLDER)
+    try:
+        cache = os.access(_CACHE_FOLDER, os.W_OK)
+        kernel = numba.njit(function, cache=cache, nogil=True, **_OPTIONS)
+    finally:
+        numba.config.CACHE_DIR = original
+    return cast("Callable[Arguments, Result]", kernel)
+
+
+def subroutine(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Compile a function that only other kernels call."""
+    kernel = numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+    return cast("Callable[Arguments, Result]", kernel)
+
+
+def inlined(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Compile a function into each kernel that calls it."""
+    kernel = numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast("Callable[Arguments, Result]", kernel)

@@ -1,0 +1,68 @@
+"""A closer look at the chosen cell: its Monte Carlo predictions, row by row."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from knnflow.method.arrays import FloatArray, IntArray
+from knnflow.method.grid import Cell, log_spaced
+from knnflow.method.metrics import outcome_of_shares
+from knnflow.method.search import Search
+from knnflow.method.splits import Split
+
+SWEEP_STEPS = 30
+SWEEP_PAIRS = 3_000_000  # each row scored in the sweep sorts every reference row
+SWEEP_ROWS = (200, 3000)
+
+
+class Review(NamedTuple):
+    """The chosen cell's predictions on many splits, end to end."""
+
+    scored: IntArray
+    predicted: IntArray
+    positive_share: FloatArray
+    columns: IntArray  # splits x the columns that each split chose
+
+
+def review_cell(
+    search: Search, cell: Cell, splits: Iterable[Split], positive: int | None
+) -> Review:
+    """Vote again on `splits`, in a search whose grid is just `cell`."""
+    parts = []
+    for split, [(_, trial)] in search.trials(splits):
+        votes = trial.neighbours.vote(
+            trial.queries, k=cell.k, distance=cell.distance, weights=cell.weights
+        )
+        share = outcome_of_shares(votes.predicted, votes.shares, positive).score
+        parts.append((split.scored, votes.predicted, share.copy(), trial.columns[None]))
+    return Review._make(np.concatenate(part) for part in zip(*parts, strict=True))
+
+
+def sweep_k(
+    search: Search, labels: IntArray, cell: Cell, splits: Iterable[Split], n_reference: int
+) -> dict[str, np.ndarray]:
+    """Measure accuracy from k = 1 to every reference row, on a sample of the scored rows."""
+    ks = log_spaced(n_reference, SWEEP_STEPS)
+    wanted = int(np.clip(SWEEP_PAIRS // n_reference, *SWEEP_ROWS))
+    correct, by_majority, n_scored = np.zeros(len(ks)), 0, 0
+    for split, [(_, trial)] in search.trials(splits):
+        sample = slice(None, None, -(-len(split.scored) // wanted))
+        truth = labels[split.scored[sample]]
+        for batch, predicted in trial.neighbours.predict_grid(
+            trial.queries[sample],
+            counts=[cell.n_features],
+            ks=ks,
+            distance=cell.distance,
+            weights=[cell.weights],
+        ):
+            correct += (predicted[:, 0, 0] == truth[batch, None]).sum(axis=0)
+        by_majority += int(np.sum(truth == np.bincount(labels[split.reference]).argmax()))
+        n_scored += len(truth)
+        if n_scored >= wanted:
+            break
+    return {
+        "k": np.array(ks),
+        "accuracy": correct / n_scored,
+        "majority_rate": np.full(len(ks), by_majority / n_scored),
+    }

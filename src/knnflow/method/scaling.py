@@ -1,0 +1,67 @@
+"""Imputation and scaling, fitted on reference rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knnflow.method.arrays import FloatArray
+
+SMALLEST_SPREAD = 1e-150  # a narrower column counts as constant: its scale would overflow
+
+
+class Scaler(NamedTuple):
+    """A column becomes (value - centre) * scale. A constant column's scale is 0."""
+
+    centre: FloatArray
+    scale: FloatArray
+
+    def transform(self, values: FloatArray) -> FloatArray:
+        """Scale complete rows."""
+        return (values - self.centre) * self.scale
+
+
+def fit_scaler(values: FloatArray, scaling: str) -> Scaler:
+    """Fit "minmax", "standard", "robust" or "none" to complete rows, as scikit-learn does."""
+    low = values.min(axis=0)
+    extent = values.max(axis=0) - low
+    match scaling:
+        case "minmax":
+            centre, spread = low, extent
+        case "standard":
+            centre, spread = values.mean(axis=0), values.std(axis=0)
+        case "robust":
+            lower, centre, upper = quantiles(values, (0.25, 0.5, 0.75))
+            spread = upper - lower
+        case "none":
+            centre, spread = np.zeros_like(low), np.ones_like(low)
+        case _:
+            raise ValueError(f"Unknown scaling: {scaling!r}")
+    return Scaler(centre, (extent > SMALLEST_SPREAD) / np.where(spread > SMALLEST_SPREAD, spread, 1))
+
+
+def medians(values: FloatArray) -> FloatArray:
+    """Give each column's median, which stands in for its missing values."""
+    result: FloatArray = quantiles(values, (0.5,))[0]
+    return result
+
+
+def impute(values: FloatArray, fill: FloatArray) -> FloatArray:
+    """Replace each missing value by its column's `fill`."""
+    return np.where(np.isnan(values), fill, values)
+
+
+def quantiles(values: FloatArray, levels: tuple[float, ...]) -> FloatArray:
+    """Give levels x columns of quantiles, ignoring NaN; 0 for a column with no values.
+
+    `np.nanquantile` gives the same, but loops over the columns in Python.
+    """
+    ordered = np.array(values.T, order="C")
+    ordered.sort(axis=1)
+    last = np.maximum(len(values) - np.isnan(ordered).sum(axis=1) - 1, 0)
+    position = np.multiply.outer(levels, last)
+    below = position.astype(np.int64)
+    columns = np.arange(len(ordered))
+    lower, upper = ordered[columns, below], ordered[columns, np.minimum(below + 1, last)]
+    result: FloatArray = lower + (upper - lower) * (position - below)
+    result[np.isnan(result)] = 0
+    return result

@@ -1,0 +1,102 @@
+"""Mean errors over splits, their corrected standard errors, and the choice of a cell."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from knnflow.method.arrays import BoolArray, FloatArray, IntArray
+from knnflow.method.grid import Grid
+
+ROUNDING = 1e-12  # means closer than this are tied
+
+
+class Errors(NamedTuple):
+    """The results of some splits."""
+
+    error: FloatArray  # splits x cells
+    balanced_error: FloatArray
+    n_reference: IntArray  # per split
+    n_scored: IntArray
+
+
+class Selection(NamedTuple):
+    """Each cell's summary over all splits, and the cell chosen."""
+
+    mean_error: FloatArray
+    se: FloatArray
+    mean_balanced_error: FloatArray
+    balanced_se: FloatArray
+    difference: FloatArray  # from the best cell, paired by split, in the metric of the choice
+    difference_se: FloatArray
+    tied_with_best: BoolArray
+    selected: int
+
+    def mean(self, metric: str) -> float:
+        """Give the selected cell's mean "error" or "balanced_error"."""
+        return float(getattr(self, f"mean_{metric}")[self.selected])
+
+
+class Moments:
+    """Running sums over splits, added one at a time so that chunking cannot change a digit."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._sums = np.zeros((2, 1))
+
+    def add(self, splits: FloatArray) -> None:
+        """Take in a matrix of splits x cells."""
+        terms = np.array([splits, splits**2])
+        terms[:, 0] += self._sums
+        self._sums = terms.cumsum(axis=1)[:, -1].copy()
+        self._count += len(splits)
+
+    def mean(self) -> FloatArray:
+        """Give each cell's mean."""
+        mean: FloatArray = self._sums[0] / self._count
+        return mean
+
+    def standard_error(self, scored_per_reference: float) -> FloatArray:
+        """Correct for the overlap of the splits, after Nadeau and Bengio."""
+        variance = (self._sums[1] - self._sums[0] * self.mean()) / max(self._count - 1, 1)
+        return np.sqrt(np.maximum(variance, 0) * (1 / self._count + scored_per_reference))
+
+
+def select_cell(
+    chunks: Callable[[], Iterable[Errors]], grid: Grid, *, metric: str, rule: str
+) -> Selection:
+    """Summarise the splits and choose a cell, holding one chunk at a time.
+
+    `chunks` is called twice: paired differences need the best cell to be known.
+    """
+    moments = {"error": Moments(), "balanced_error": Moments()}
+    n_scored = n_reference = 0
+    for chunk in chunks():
+        for name, running in moments.items():
+            running.add(getattr(chunk, name))
+        n_scored += int(chunk.n_scored.sum())
+        n_reference += int(chunk.n_reference.sum())
+    overlap = n_scored / n_reference
+
+    means = moments[metric].mean()
+    best = _simplest(means <= means.min() + ROUNDING, grid, means)
+    paired = Moments()
+    for chunk in chunks():
+        paired.add(getattr(chunk, metric) - getattr(chunk, metric)[:, [best]])
+    tied = paired.mean() <= paired.standard_error(overlap) + ROUNDING
+    return Selection(
+        mean_error=moments["error"].mean(),
+        se=moments["error"].standard_error(overlap),
+        mean_balanced_error=moments["balanced_error"].mean(),
+        balanced_se=moments["balanced_error"].standard_error(overlap),
+        difference=paired.mean(),
+        difference_se=paired.standard_error(overlap),
+        tied_with_best=tied,
+        selected=_simplest(tied, grid, means) if rule == "one_se" else best,
+    )
+
+
+def _simplest(eligible: BoolArray, grid: Grid, means: FloatArray) -> int:
+    """Prefer fewer features, then larger k, then less error, then what is listed first."""
+    cells = grid.columns()
+    return int(np.lexsort((means.round(12), -cells["k"], cells["n_features"], ~eligible))[0])

@@ -1,0 +1,86 @@
+"""Stratified random splits that keep each group of rows on one side."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from knnflow.method.arrays import IntArray
+
+NOTHING_TO_SCORE = (
+    "The rows cannot be split: no class has two independent rows or groups to put on two sides.\n"
+    "Add rows, or check that data.group and data.id name what a patient or subject is."
+)
+
+
+class Stream(IntEnum):
+    """The independent uses of one seed."""
+
+    HOLDOUT = 0
+    SEARCH = 1
+    NESTED = 2
+    PERMUTATION = 3
+    BOOTSTRAP = 4
+    SUBSAMPLE = 5
+
+
+class Split(NamedTuple):
+    """The rows that vote, and the rows that they vote on."""
+
+    reference: IntArray
+    scored: IntArray
+
+
+def random_generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:
+    """Give the random numbers that belong to one use of the seed, and to nothing else."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, index)))
+
+
+class Splitter:
+    """Draws splits that score about `fraction` of each class.
+
+    A group counts under the rarest class in it. A class with a single group is never scored,
+    and every class keeps at least one reference row.
+    """
+
+    def __init__(
+        self, labels: IntArray, groups: IntArray, *, fraction: float, seed: int, stream: Stream
+    ) -> None:
+        self._labels, self._seed, self._stream = labels, seed, stream
+        _, self._groups, self._sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        self._class_sizes = np.bincount(labels)
+        rarity = self._class_sizes.argsort(kind="stable").argsort()
+        strata = np.full(len(self._sizes), len(rarity))
+        np.minimum.at(strata, self._groups, rarity[labels])
+        _, self._strata, n_groups = np.unique(strata, return_inverse=True, return_counts=True)
+        self._last = n_groups.cumsum() - 1
+        self._first = self._last - n_groups + 1
+        self._stratum_rows = np.bincount(self._strata, self._sizes)
+        self._quotas = fraction * self._stratum_rows
+        rows_before = self._stratum_rows.cumsum() - self._stratum_rows
+        self._cutoffs = np.repeat(rows_before + self._quotas, n_groups)
+
+    def draw(self, index: int) -> Split:
+        """Draw one split. It depends on the seed and `index` alone, so chunking cannot change it."""
+        keys = random_generator(self._seed, self._stream, index).random(len(self._sizes))
+        shuffled = (self._strata + keys / 2).argsort(kind="stable")
+        sizes = self._sizes[shuffled]
+        taken = sizes.cumsum() - sizes / 2 < self._cutoffs
+        taken[self._first], taken[self._last] = True, False
+        is_scored = np.empty(len(taken), bool)
+        is_scored[shuffled] = taken
+        scored = is_scored[self._groups]
+        # A class can lose all its rows only where it shares its groups with rarer ones.
+        counts = np.bincount(self._labels[scored], minlength=len(self._class_sizes))
+        for label in np.flatnonzero((counts == self._class_sizes) & (counts > 0)):
+            holders = self._groups[self._labels == label]
+            scored &= self._groups != holders[keys[holders].argmax()]
+        return Split(np.flatnonzero(~scored), np.flatnonzero(scored))
+
+    def smallest_reference(self) -> int:
+        """Give the number of reference rows that every split is sure to have."""
+        largest, smallest = np.zeros(len(self._quotas)), self._stratum_rows.copy()
+        np.maximum.at(largest, self._strata, self._sizes)
+        np.minimum.at(smallest, self._strata, self._sizes)
+        most_scored = np.maximum(np.ceil(self._quotas + largest / 2) - 1, largest)
+        return int(np.maximum(self._stratum_rows - most_scored, smallest).sum())
