@@ -1,0 +1,102 @@
+"""Cells as text: which are missing, and which spell the same value."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from knnflow.data.names import fold, tidy_value
+from knnflow.method.arrays import BoolArray, IntArray
+
+_EXCEL_ERRORS = "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #nv #wert! #valeur!"
+MISSING = frozenset(["", "na", "n/a", "n.a.", "nan", "<na>", "null", "?", *_EXCEL_ERRORS.split()])
+# Among words these are values like any other: "none" beside "mild", "-" beside "+".
+MISSING_AMONG_NUMBERS = MISSING | {"none", "missing", "-", "--", "."}
+
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A column as its distinct values, sorted so that row order cannot matter."""
+
+    keys: list[str]
+    """The folded values."""
+    spellings: list[str]
+    """The commonest spelling of each."""
+    codes: IntArray
+    """Each row's position in `keys`, or -1 where it is missing."""
+
+    @property
+    def counts(self) -> IntArray:
+        """The number of rows at each level."""
+        return np.bincount(self.codes + 1, minlength=len(self.keys) + 1)[1:]
+
+
+def is_text(column: pa.Array) -> bool:
+    """Tell a column of text from one that its format stores as numbers."""
+    return bool(column.type == pa.string())
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Write a column as text, with whole numbers in full."""
+    if is_text(column):
+        return column
+    text = column.cast(pa.string())
+    if pa.types.is_floating(column.type):
+        is_whole = pc.and_(
+            pc.equal(pc.floor(column), column),
+            pc.less(pc.abs(column), float(_LARGEST_EXACT_INTEGER)),
+        )
+        text = pc.if_else(is_whole, column.cast(pa.int64(), safe=False).cast(pa.string()), text)
+    return text.fill_null("")
+
+
+def to_mask(flags: pa.Array) -> BoolArray:
+    """Convert Arrow booleans without nulls."""
+    return np.asarray(flags.to_numpy(zero_copy_only=False), dtype=np.bool_)
+
+
+def matches(text: pa.Array, pattern: str) -> BoolArray:
+    """Mark the cells that match a regular expression from start to end."""
+    return to_mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def is_one_of(text: pa.Array, words: Collection[str]) -> BoolArray:
+    """Mark the cells that are among the lower-case `words`, in any case."""
+    return to_mask(pc.is_in(pc.utf8_lower(text), pa.array(list(words), pa.string())))
+
+
+def distinct(column: pa.Array) -> tuple[pa.Array, IntArray]:
+    """Return a column's distinct texts, and each row's position among them."""
+    encoded = column.dictionary_encode(null_encoding="encode")
+    return as_text(encoded.dictionary), encoded.indices.to_numpy().astype(np.int64)
+
+
+def read_levels(column: pa.Array, missing: Collection[str]) -> Levels:
+    """Group a column's cells by value, overlooking case, spaces and `1` against `1.0`."""
+    texts, positions = distinct(column)
+    cells = texts.to_pylist()
+    cell_keys = [fold(cell) for cell in cells]
+    uses: dict[str, dict[str, int]] = {}
+    for cell, key, count in zip(cells, cell_keys, np.bincount(positions).tolist(), strict=True):
+        if key not in missing:
+            counts, spelling = uses.setdefault(key, {}), tidy_value(cell)
+            counts[spelling] = counts.get(spelling, 0) + count
+    keys = sorted(uses)
+    code_of = {key: code for code, key in enumerate(keys)}
+    return Levels(
+        keys=keys,
+        spellings=[max(sorted(uses[key]), key=uses[key].__getitem__) for key in keys],
+        codes=np.array([code_of.get(key, -1) for key in cell_keys], dtype=np.int64)[positions],
+    )
+
+
+def read_ids(column: pa.Array) -> pa.Array:
+    """Read identifiers as text with nulls. Leading zeros stay; a trailing `.0` goes."""
+    text = as_text(column)
+    if pc.any(pc.ends_with(text, ".0")).as_py():
+        text = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
+    return pc.if_else(is_one_of(text, MISSING_AMONG_NUMBERS), None, text)

@@ -1,0 +1,226 @@
+"""Text files: CSV, TSV and columns separated by spaces.
+
+Python's `csv` module defines the result and finds the faults. Arrow's much faster parser stands
+in for it when every line is exactly one row.
+"""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from charset_normalizer import from_bytes
+
+from knnflow.data.layout import HEAD_ROWS, Layout, Record, find_layout, take_head, usual_length
+from knnflow.data.limits import MAX_BYTES, check_shape
+from knnflow.data.names import count_of
+from knnflow.data.numerals import is_number
+from knnflow.data.table import ReadOptions, Table, count_from_one
+from knnflow.errors import UserError
+from knnflow.method.arrays import IntArray
+
+_SEPARATORS = ("\t", ";", "|", ",", " ")
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[^\w\n]*\n')
+_JUDGED_CHARACTERS = 2_000
+
+Body = tuple[list[pa.Array], IntArray]
+
+
+def read_delimited(source: str, content: bytes, options: ReadOptions) -> Table:
+    """Read the bytes of a text file."""
+    text = _decode(source, content)
+    separator = _given_separator(options)
+    if hint := _EXCEL_HINT.match(text):
+        separator, text = separator or hint[1], text[hint.end() - 1 :]
+    if separator:
+        return _read(source, text, separator, options)
+    separator = _detect_separator(text, options)
+    try:
+        return _read(source, text, separator, options)
+    except UserError:
+        # Tabs are sometimes doubled to line the columns up.
+        if separator == "\t" and "\t\t" in text:
+            with suppress(UserError):
+                return _read(source, re.sub("\t\t+", "\t", text), separator, options)
+        raise
+
+
+def _decode(source: str, content: bytes) -> str:
+    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    text = str(decoded)
+    if decoded is None or "\0" in text:
+        raise UserError(
+            f"{source} is not a workbook, a Parquet file or plain text in UTF-8, UTF-16 or "
+            "Windows-1252.\nSave it again as CSV (UTF-8) or xlsx."
+        )
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removesuffix("\x1a")
+
+
+def _given_separator(options: ReadOptions) -> str | None:
+    if not options.separator:
+        return None
+    separator = _SEPARATOR_NAMES.get(options.separator.lower(), options.separator)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+        raise UserError(f'{options.prefix}separator must be one character, "tab" or "space".')
+    return separator
+
+
+def _lines(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _detect_separator(text: str, options: ReadOptions) -> str:
+    """Choose the separator that gives rows of one length and the most numbers."""
+    lines = islice(_lines(text), options.skip_lines, None)
+    head = list(islice((line for line in lines if not line.isspace()), HEAD_ROWS))
+    scores = {separator: _score(head, separator) for separator in _SEPARATORS}
+    # Spaces also stand between words, after commas and before units, so they must win clearly.
+    scores[" "] = 0 if max(scores["\t"], scores[";"], scores["|"]) > 0.5 else scores[" "] - 0.2
+    best = max(_SEPARATORS, key=scores.__getitem__)
+    return best if scores[best] > 0 else ","
+
+
+def _score(lines: list[str], separator: str) -> float:
+    lengths, cells = [], []
+    for line in lines:
+        # Of a long line the start tells enough, though not how many cells it has.
+        start = re.sub(r'"[^"]*"', "text", line[:_JUDGED_CHARACTERS])
+        row = start.split(None if separator == " " else separator)
+        lengths.append(len(row) if len(line) <= _JUDGED_CHARACTERS else min(len(row), 2))
+        cells += [cell.strip() for cell in row[:20] if len(row) > 1]
+    regular = max((lengths.count(length) for length in set(lengths) if length > 1), default=0)
+    if not regular:
+        return 0
+    numeric = sum(map(is_number, cells)) / max(len(cells) - cells.count(""), 1)
+    return regular / len(lines) * (1 + numeric)
+
+
+def _read(source: str, text: str, separator: str, options: ReadOptions) -> Table:
+    if separator == " ":
+        text = b"\n".join(b" ".join(line.split()) for line in text.encode().split(b"\n")).decode()
+    head = take_head(_records(source, text, separator, first_line=(options.skip_lines or 0) + 1))
+    check_shape(source, text.count("\n") - 1, usual_length(head) if head else 0)
+    layout = find_layout(source, head, options)
+    length = usual_length([record for record in head if record.line >= layout.first_line])
+    columns, lines = _parse_regular(text, separator, layout, length) or _parse_any(
+        source, text, separator, layout, options
+    )
+    return Table(
+        source,
+        options,
+        layout.headings,
+        columns,
+        rows=count_from_one(len(lines)),
+        lines=lines,
+        line_word="line",
+        separator=separator,
+        left_out=layout.left_out,
+    )
+
+
+def _records(source: str, text: str, separator: str, *, first_line: int) -> Iterator[Record]:
+    consumed: list[str] = []
+
+    def feed() -> Iterator[str]:
+        # The extra line makes a quote that is open on the last line span lines like any other.
+        for lines in (islice(_lines(text), first_line - 1, None), ["\n"]):
+            for line in lines:
+                consumed.append(line)
+                yield line
+
+    csv.field_size_limit(MAX_BYTES)
+    number = first_line
+    for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True):
+        if len(consumed) > 1 and _swallows_rows(consumed, separator, len(cells)):
+            raise UserError(
+                f'{source}, line {number}: a quote (") is opened and not closed.\n'
+                "Close it or remove it."
+            )
+        yield Record(number, [cell.strip() for cell in cells])
+        number += len(consumed)
+        consumed.clear()
+
+
+def _swallows_rows(lines: list[str], separator: str, length: int) -> bool:
+    """Tell a stray quote from a quoted cell that holds line breaks."""
+    try:
+        trimmed = [line.rstrip(" \n") + "\n" for line in lines]
+        list(csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    return length > 1 and all(line.count(separator) == length - 1 for line in lines if line.strip())
+
+
+def _parse_regular(text: str, separator: str, layout: Layout, length: int) -> Body | None:
+    """Parse with Arrow, unless some line is not one row of `length` cells."""
+    start = sum(map(len, islice(_lines(text), layout.first_line - 1)))
+    body = text[start:].rstrip(" \n")
+    has_quotes = '"' in body
+    if length < layout.width or (has_quotes and _has_awkward_quotes(body, separator)):
+        return None
+    content = body.encode() + b"\n"
+    names = [str(position) for position in range(length)]
+    try:
+        parsed = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(
+                column_names=names,
+                use_threads=False,
+                block_size=min(max(1 << 20, length << 13), MAX_BYTES),
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, ignore_empty_lines=False, newlines_in_values=has_quotes
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if has_quotes and parsed.num_rows != content.count(b"\n"):
+        return None
+    columns = [column.combine_chunks() for column in parsed.columns]
+    if not body.isascii() or any(
+        space in body for space in " \t" if space != separator or has_quotes
+    ):
+        columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    if any(pc.any(pc.not_equal(extra, "")).as_py() for extra in columns[layout.width :]):
+        return None
+    return columns[: layout.width], count_from_one(parsed.num_rows) + layout.first_line - 1
+
+
+def _has_awkward_quotes(body: str, separator: str) -> bool:
+    """Find what Arrow reads differently: a space before a quote, or one left open at the end."""
+    return f'{separator} "' in body or body.count('"', body.rfind("\n") + 1) % 2 == 1
+
+
+def _parse_any(
+    source: str, text: str, separator: str, layout: Layout, options: ReadOptions
+) -> Body:
+    cells: list[str] = []
+    lines = []
+    for record in _records(source, text, separator, first_line=layout.first_line):
+        if record.is_blank:
+            continue
+        if len(record.cells) < layout.width or any(record.cells[layout.width :]):
+            raise UserError(
+                f"{source}, line {record.line}: {count_of(len(record.cells), 'cell')} where the "
+                f"table has {count_of(layout.width, 'column')}.\nCorrect the line, or set "
+                f"{options.prefix}separator or {options.prefix}skip_lines if the table was misread."
+            )
+        cells += record.cells[: layout.width]
+        lines.append(record.line)
+    columns = [pa.array(cells[i :: layout.width], pa.string()) for i in range(layout.width)]
+    return columns, np.array(lines, dtype=np.int64)

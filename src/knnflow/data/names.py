@@ -1,0 +1,136 @@
+"""Names as people type them: when two spellings mean the same column, sheet or class."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+
+from knnflow.errors import UserError, did_you_mean
+
+# "1,000" is left alone: it may be a thousand.
+_DECIMAL = re.compile(r"([+-]?\d+)(?:\.(\d*)|,(\d{1,2}))?")
+_INVISIBLE = re.compile("[\u200b\ufeff\u00ad]")
+_PLAIN_PUNCTUATION = str.maketrans("\u2018’“”–—−", "''\"\"---")
+_YAML_BOOLEANS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+_LONGEST_SHOWN = 60
+
+
+def tidy(text: str) -> str:
+    """Remove stray spaces and invisible characters."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return " ".join(text.split())
+
+
+def tidy_value(text: str) -> str:
+    """Tidy a label or category, and write `1.0` and `+1` as `1`."""
+    text = tidy(text)
+    if number := _DECIMAL.fullmatch(text.replace("−", "-")):
+        fraction = (number[2] or number[3] or "").rstrip("0")
+        return number[1].lstrip("+") + (f".{fraction}" if fraction else "")
+    return text
+
+
+def fold(text: str) -> str:
+    """Return the key that all spellings of one name or value share."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
+    return tidy_value(text).casefold()
+
+
+def fold_loosely(text: str) -> str:
+    """Like `fold`, but `Body mass`, `body_mass` and `BodyMass` share a key too."""
+    return re.sub(r"[ _]|(?<=[^\W\d])[.-](?=\w)", "", fold(text))
+
+
+def _fold_booleans(text: str) -> str:
+    key = fold(text)
+    return _YAML_BOOLEANS.get(key, key)
+
+
+class NameIndex:
+    """Looks up many names among the same choices, trying the strictest comparison first."""
+
+    def __init__(self, choices: Sequence[str]) -> None:
+        self._choices = choices
+        self._positions: dict[Callable[[str], str], dict[str, list[int]]] = {}
+
+    def find(self, name: str) -> list[int]:
+        """Return the positions of the choices that fit `name` best."""
+        for key in (str, fold, fold_loosely, _fold_booleans):
+            if key not in self._positions:
+                self._positions[key] = {}
+                for position, choice in enumerate(self._choices):
+                    self._positions[key].setdefault(key(choice), []).append(position)
+            if found := self._positions[key].get(key(name)):
+                return found
+        return []
+
+    def match(self, name: str, *, setting: str) -> int:
+        """Return the position of the one choice that `name` means, or refuse it."""
+        found = self.find(name)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            rivals = quote_some([self._choices[position] for position in found])
+            raise UserError(f'{setting}: "{name}" could mean {rivals}.\nSpell it exactly.')
+        raise UserError(
+            f'{setting}: "{name}" was not found.{did_you_mean(name, self._choices)}\n'
+            f"The choices are {quote_some(self._choices, most=12)}."
+        )
+
+    def match_or_count(self, name: str, *, setting: str) -> int:
+        """Like `match`, but a number that is nobody's name is a position from 1."""
+        digits = name.strip()
+        if not re.fullmatch(r"[0-9]{1,9}", digits) or self.find(name):
+            return self.match(name, setting=setting)
+        if not 1 <= int(digits) <= len(self._choices):
+            raise UserError(
+                f"{setting}: there is no position {digits}.\n"
+                f"Positions run from 1 to {len(self._choices)}."
+            )
+        return int(digits) - 1
+
+
+def match_name(name: str, choices: Sequence[str], *, setting: str) -> str:
+    """Find a typed column or class name among the real ones.
+
+    An exact match wins. Then case, spaces and `1` against `1.0` are overlooked. Last, `true` and
+    `false` find `Yes` and `No`, which YAML reads as booleans.
+
+    Raises
+    ------
+    UserError
+        If no choice fits, or several do. The message names `setting`.
+    """
+    return choices[NameIndex(choices).match(name, setting=setting)]
+
+
+def make_unique(names: Sequence[str]) -> list[str]:
+    """Number the repeats of a name: `x`, `x (2)`, `x (3)`."""
+    taken = set(names)
+    last_number: dict[str, int] = {}
+    unique = []
+    for name in names:
+        number = last_number.get(name, 0) + 1
+        while number > 1 and f"{name} ({number})" in taken:
+            number += 1
+        last_number[name] = number
+        unique.append(name if number == 1 else f"{name} ({number})")
+    return unique
+
+
+def quote(text: str) -> str:
+    """Put text in quotes for a message, on one short line."""
+    text = "".join(c if c.isprintable() else " " for c in text[: _LONGEST_SHOWN + 1])
+    return f'"{text}"' if len(text) <= _LONGEST_SHOWN else f'"{text[:_LONGEST_SHOWN]}..."'
+
+
+def quote_some(names: Sequence[str], *, most: int = 4) -> str:
+    """List the first few names for a message, and count the rest."""
+    shown = ", ".join(map(quote, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def count_of(number: int, noun: str) -> str:
+    """Write `1 row` or `1,200 rows`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
