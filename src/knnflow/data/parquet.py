@@ -1,10 +1,10 @@
 """Parquet in and out.
 
-pyarrow's own conversions import pandas, which takes longer than most jobs' work, so numeric
+pyarrow's own conversions import pandas, which takes longer than most jobs' work, so plain
 columns cross between NumPy and Arrow as plain buffers.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,13 +41,26 @@ def read_matrix(path: Path, names: Sequence[str] | None = None) -> tuple[list[st
 
 def write_table(path: Path, columns: "Mapping[str, Any] | pd.DataFrame") -> None:
     """Write a DataFrame, or a mapping from names to columns."""
-    table = pa.table({str(name): _to_arrow(column) for name, column in columns.items()})
+    table = pa.table({str(name): to_arrow(column) for name, column in columns.items()})
     pq.write_table(table, path)
+
+
+def write_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> None:
+    """Write a table given as one mapping per line."""
+    pq.write_table(pa.Table.from_pylist(list(lines)), path)
+
+
+def read_stacked(paths: Iterable[Path]) -> Columns:
+    """Read tables with the same columns as one. No tables have no columns."""
+    tables = [read_columns(path) for path in paths]
+    return {
+        name: np.concatenate([t[name] for t in tables]) for name in (tables[0] if tables else ())
+    }
 
 
 def write_matrix(path: Path, names: Sequence[str], values: FloatArray) -> None:
     """Write a rows x columns matrix of numbers under the given column names."""
-    table = pa.Table.from_arrays([_to_arrow(column) for column in values.T], names=list(names))
+    table = pa.Table.from_arrays([to_arrow(column) for column in values.T], names=list(names))
     # Per-column extras dominate the cost of a table with tens of thousands of columns.
     pq.write_table(
         table,
@@ -66,10 +79,20 @@ def _to_numpy(column: pa.ChunkedArray) -> NDArray[Any]:
     return np.array(column.to_pylist(), dtype=bool if pa.types.is_boolean(column.type) else object)
 
 
-def _to_arrow(column: Any) -> pa.Array:
+def to_arrow(column: Any) -> pa.Array:
+    """Convert one column."""
     if isinstance(column, pa.Array):
         return column
-    if isinstance(column, np.ndarray) and column.dtype.kind in "fiu":
-        buffers = [None, pa.py_buffer(np.ascontiguousarray(column))]
-        return pa.Array.from_buffers(pa.from_numpy_dtype(column.dtype), len(column), buffers)
-    return pa.array(column, from_pandas=True)
+    if not isinstance(column, np.ndarray) or column.dtype.kind not in "fiubU":
+        return pa.array(column, from_pandas=True)
+    if column.dtype.kind == "U":
+        texts = [text.encode() for text in column.tolist()]
+        kind, data = (
+            pa.string(),
+            [np.cumsum([0, *map(len, texts)], dtype=np.int32), b"".join(texts)],
+        )
+    elif column.dtype.kind == "b":
+        kind, data = pa.bool_(), [np.packbits(column, bitorder="little")]
+    else:
+        kind, data = pa.from_numpy_dtype(column.dtype), [np.ascontiguousarray(column)]
+    return pa.Array.from_buffers(kind, len(column), [None, *map(pa.py_buffer, data)])

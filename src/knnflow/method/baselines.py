@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from knnflow.method.arrays import FloatArray, IntArray
-from knnflow.method.metrics import Outcome, outcome_of_shares
+from knnflow.method.outcome import Outcome, outcome_of_shares
 from knnflow.method.scaling import fit_scaler, impute, medians
 
 

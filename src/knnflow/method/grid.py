@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from itertools import product
 from math import isqrt, prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from knnflow.errors import UserError
+from knnflow.method.arrays import FloatArray, IntArray
 
 MOST_AUTO_FEATURES = 2000
 MOST_AUTO_K = 101
@@ -23,6 +24,10 @@ class Cell(NamedTuple):
     weights: str
     n_features: int
     k: int
+
+    def voting(self) -> dict[str, Any]:
+        """Give the axes that remain once the features are chosen, as keywords."""
+        return {axis: getattr(self, axis) for axis in ("scaling", "distance", "weights", "k")}
 
 
 class Grid(NamedTuple):
@@ -53,6 +58,15 @@ class Grid(NamedTuple):
         """Give the cells as one column per axis."""
         meshes = np.meshgrid(*(np.array(axis) for axis in self), indexing="ij")
         return {name: mesh.ravel() for name, mesh in zip(self._fields, meshes, strict=True)}
+
+
+class Errors(NamedTuple):
+    """How each cell did on some splits."""
+
+    error: FloatArray  # splits x cells
+    balanced_error: FloatArray
+    n_reference: IntArray  # per split
+    n_scored: IntArray
 
 
 def fit_grid(

@@ -6,15 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray
+from knnflow.method.outcome import Outcome
 from knnflow.method.uncertainty import LEVELS, bootstrap_weights, is_grouped, wilson_interval
-
-
-class Outcome(NamedTuple):
-    """One model's answers on the hold-out. The last two concern the positive class."""
-
-    predicted: IntArray
-    score: FloatArray  # anything that rises with it; NaN where there is none
-    probability: FloatArray  # NaN where the model gives none
 
 
 class Estimate(NamedTuple):
@@ -129,9 +122,3 @@ def confusion_counts(labels: IntArray, predicted: IntArray, n_classes: int) -> I
     """Count the rows of each true class (down) and predicted class (across)."""
     counts = np.bincount(labels * n_classes + predicted, minlength=n_classes**2)
     return counts.reshape(n_classes, n_classes)
-
-
-def outcome_of_shares(predicted: IntArray, shares: FloatArray, positive: int | None) -> Outcome:
-    """Describe a model whose class shares serve as both score and probability."""
-    share = np.full(len(predicted), np.nan) if positive is None else shares[:, positive]
-    return Outcome(predicted, share, share)

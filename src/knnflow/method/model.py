@@ -52,7 +52,7 @@ class Model:
         """Give the columns `predicted`, `share_<class>` and `far`."""
         shares = zip(self.classes, predictions.shares.T, strict=True)
         return {
-            "predicted": np.array(self.classes, object)[predictions.predicted],
+            "predicted": np.array(self.classes)[predictions.predicted],
             **{f"share_{name}": share for name, share in shares},
             "far": predictions.far,
         }

@@ -13,13 +13,14 @@ from knnflow.method.selection import select_cell
 from knnflow.method.splits import Splitter, Stream, random_generator
 
 
-class NestedResult(NamedTuple):
-    """The cell chosen on one split's reference rows, and how it did on the scored rows."""
+class NestedScores(NamedTuple):
+    """How a cell did in the search that chose it, and on rows that the search never saw."""
 
-    cell: Cell
     inner_error: float
     error: float
     balanced_error: float
+    n_reference: int
+    n_scored: int
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,13 @@ class Procedure:
 
     def nested(
         self, values: FloatArray, labels: IntArray, groups: IntArray, repeat: int
-    ) -> NestedResult:
+    ) -> tuple[Cell, NestedScores]:
         """Choose a cell on one part of the rows, and score it on the rest."""
         split = self._splitter(labels, groups, Stream.NESTED).draw(repeat)
         inner = split.reference
         cell, means = self._choose(values[inner], labels[inner], groups[inner])
         outer = Search(values, labels, Grid.around(cell), vote_ties=self.vote_ties).score([split])
-        return NestedResult(cell, means["error"], outer.error.item(), outer.balanced_error.item())
+        return cell, NestedScores(means["error"], *(column.item() for column in outer))
 
     def permuted(
         self, values: FloatArray, labels: IntArray, groups: IntArray, repeat: int

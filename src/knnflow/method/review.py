@@ -1,13 +1,13 @@
 """A closer look at the chosen cell: its Monte Carlo predictions, row by row."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from knnflow.method.arrays import FloatArray, IntArray
 from knnflow.method.grid import Cell, log_spaced
-from knnflow.method.metrics import outcome_of_shares
+from knnflow.method.outcome import outcome_of_shares
 from knnflow.method.search import Search
 from knnflow.method.splits import Split
 
@@ -23,6 +23,19 @@ class Review(NamedTuple):
     predicted: IntArray
     positive_share: FloatArray
     columns: IntArray  # splits x the columns that each split chose
+
+    def by_row(self, labels: IntArray) -> dict[str, IntArray]:
+        """Count how often each row was scored, and how often wrongly."""
+        wrong = self.scored[self.predicted != labels[self.scored]]
+        return {
+            "times_scored": np.bincount(self.scored, minlength=len(labels)),
+            "times_wrong": np.bincount(wrong, minlength=len(labels)),
+        }
+
+    def by_feature(self, features: Sequence[str]) -> dict[str, np.ndarray]:
+        """Give the share of the splits that chose each feature."""
+        times = np.bincount(self.columns.ravel(), minlength=len(features))
+        return {"feature": np.array(features), "share_chosen": times / len(self.columns)}
 
 
 def review_cell(

@@ -8,11 +8,10 @@ import numpy as np
 
 from knnflow.errors import UserError
 from knnflow.method.arrays import FloatArray, IntArray
-from knnflow.method.grid import Grid
+from knnflow.method.grid import Errors, Grid
 from knnflow.method.neighbours import Neighbours
 from knnflow.method.ranking import Anova, anova_order, mrmr_order, rank_features
 from knnflow.method.scaling import fit_scaler, impute, medians
-from knnflow.method.selection import Errors
 from knnflow.method.splits import NOTHING_TO_SCORE, Split
 
 BATCH_NUMBERS = 2**21  # about how many numbers each array of a batch of splits may hold
@@ -45,7 +44,9 @@ class Trial(NamedTuple):
     queries: FloatArray
 
 
-Trials = Iterator[tuple[tuple[int, int], Trial]]  # keyed by position on the scaling and ranking axes
+Trials = Iterator[
+    tuple[tuple[int, int], Trial]
+]  # keyed by position on the scaling and ranking axes
 
 
 class Search:
@@ -68,7 +69,9 @@ class Search:
         self._anova = Anova(self._values, labels)
         self._incomplete_values = self._values[:, self._anova.incomplete]
 
-    def score(self, splits: Iterable[Split], on_split: Callable[[], object] = lambda: None) -> Errors:
+    def score(
+        self, splits: Iterable[Split], on_split: Callable[[], object] = lambda: None
+    ) -> Errors:
         """Score the grid on each split, calling `on_split` after each."""
         results = []
         for split, trials in self.trials(splits):

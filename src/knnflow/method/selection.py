@@ -5,19 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knnflow.method.arrays import BoolArray, FloatArray, IntArray
-from knnflow.method.grid import Grid
+from knnflow.method.arrays import BoolArray, FloatArray
+from knnflow.method.grid import Errors, Grid
 
 ROUNDING = 1e-12  # means closer than this are tied
-
-
-class Errors(NamedTuple):
-    """The results of some splits."""
-
-    error: FloatArray  # splits x cells
-    balanced_error: FloatArray
-    n_reference: IntArray  # per split
-    n_scored: IntArray
 
 
 class Selection(NamedTuple):

@@ -36,6 +36,12 @@ def random_generator(seed: int, stream: Stream, index: int = 0) -> np.random.Gen
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, index)))
 
 
+def number_groups(groups: np.ndarray) -> IntArray:
+    """Number groups as they first appear, so that renaming them changes no split."""
+    code: dict[str, int] = {}
+    return np.array([code.setdefault(group, len(code)) for group in groups])
+
+
 class Splitter:
     """Draws splits that score about `fraction` of each class.
 

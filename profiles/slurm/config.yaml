@@ -1,0 +1,9 @@
+# knnflow run --profile slurm --default-resources slurm_account=ACCOUNT slurm_partition=PARTITION
+executor: slurm
+jobs: 100
+# The small stages share two jobs, before and after the search. Each takes at most two cores.
+cores: 2
+# Each retry asks for twice the memory and time.
+retries: 2
+# A shared file system can take a while to show one node's files to another.
+latency-wait: 60

@@ -1,0 +1,50 @@
+"""A study's answer in a few plain lines."""
+
+from collections.abc import Mapping
+from typing import Any
+
+Summary = Mapping[str, Any]
+OTHER_AXES = ("scaling", "ranking", "distance", "weights")
+
+
+def percent(share: float) -> str:
+    """Write a share as a percentage with one decimal."""
+    return f"{share:.1%}"
+
+
+def headline(summary: Summary) -> list[str]:
+    """Give the lines that end a run."""
+    selected, validation = summary["selected"], summary["validation"]
+    varied = [f", {selected[a]} {a}" for a in OTHER_AXES if len(summary["grid"][a]) > 1]
+    optimistic = " (optimistic: scaled and ranked once)" if summary["optimistic"] else ""
+    lines = [
+        f"Table: {summary['rows']:,} rows, {summary['features']:,} features, "
+        f"{len(summary['classes'])} classes.",
+        *(f"  {note}" for note in summary["notes"]),
+        f"Chosen: {selected['n_features']:,} of {summary['features']:,} features, "
+        f"k = {selected['k']}{''.join(varied)}. "
+        f"Its mean error in the search was {percent(summary['cv_error'])}{optimistic}.",
+        f"Hold-out error: {percent(validation['error'])} "
+        f"(95% interval {percent(validation['low'])} to {percent(validation['high'])}), "
+        f"{validation['errors']:,} of {validation['rows']:,} rows wrong.",
+    ]
+    if threshold := summary["threshold"]:
+        lines.append(
+            f"Calling {summary['positive']} from {percent(threshold['value'])} of the votes: "
+            + ", ".join(
+                f"{name} {percent(threshold[name])} (plain vote {percent(threshold[f'plain_{name}'])})"
+                for name in ("sensitivity", "specificity")
+                if threshold[name] is not None
+            )
+            + " on the hold-out."
+        )
+    if nested := summary["nested"]:
+        lines.append(
+            f"Nested error: {percent(nested['error'])} (standard error {percent(nested['se'])}); "
+            f"{percent(nested['same_choice'])} of {nested['repeats']} repeats chose the same cell."
+        )
+    if test := summary["permutations"]:
+        lines.append(
+            f"Permutation test: p = {test['p_value']:.3g} over {test['repeats']} shuffles."
+        )
+    return [*lines, *(f"Note: {remark}" for remark in summary["remarks"])]
