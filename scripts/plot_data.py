@@ -1,0 +1,29 @@
+from knnflow.data.study import load_study
+from knnflow.pipeline.job import Job, run_job
+from knnflow.report.data_figures import (
+    class_balance_figure,
+    correlations_figure,
+    distributions_figure,
+    scatter_figure,
+)
+from knnflow.report.feature_figures import ranked_features, ranking_figure
+from knnflow.report.records import read_records
+from knnflow.report.style import save_figures
+
+
+def main(job: Job) -> None:
+    """Draw the table: its classes, its leading features and their ranking."""
+    study, ranking = load_study(job.results), read_records(job.results / "rank/ranking.parquet")
+    training, ranked = study.training(), ranked_features(ranking)
+    figures = {
+        "class_balance": class_balance_figure(study),
+        "scatter": scatter_figure(training, ranked, job.settings["plots.pairs"]),
+        "correlations": correlations_figure(training, ranked),
+        "distributions": distributions_figure(study, ranked),
+        "ranking": ranking_figure(ranking),
+    }
+    save_figures(figures, job.output, job.settings)
+
+
+if __name__ == "__main__":
+    run_job(main)

@@ -1,0 +1,90 @@
+"""The one look that all figures share, and how they are saved."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, whose hues stay apart under the common kinds of colour blindness.
+BLUE, VERMILION, GREEN, ORANGE = "#0072b2", "#d55e00", "#009e73", "#e69f00"
+PALETTE = (BLUE, VERMILION, GREEN, ORANGE, "#cc79a7", "#56b4e9", "#444444", "#c9bb1c")
+INK, GREY, PALE = "#1d232a", "#5c6670", "#c9ced4"
+# One more shape than there are hues, so that 72 classes pass before a pair repeats.
+MARKERS = "o^sDvPX<>"
+FONT_SIZE, SMALL_FONT_SIZE = 9, 8
+
+_STYLE: dict[str, Any] = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": GREY,
+    "axes.formatter.limits": (-5, 6),
+    "axes.formatter.useoffset": False,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.7,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlepad": 5,
+    "axes.titlesize": FONT_SIZE,
+    "axes.titley": 1.0,  # an automatic position measures every tick again
+    "font.size": FONT_SIZE,
+    "legend.fontsize": SMALL_FONT_SIZE,
+    "legend.frameon": False,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 4,
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
+    "svg.hashsalt": "knnflow",
+    "text.color": INK,
+    "text.parse_math": False,  # a column named $x^2$ is a name
+    "xtick.color": GREY,
+    "xtick.labelsize": SMALL_FONT_SIZE,
+    "ytick.color": GREY,
+    "ytick.labelsize": SMALL_FONT_SIZE,
+}
+
+# Decorates whatever builds or draws a figure, so the caller's own settings neither leak nor change.
+styled = matplotlib.style.context(_STYLE, after_reset=True)
+
+
+def blend(colour: str, other: str, amount: float) -> str:
+    """Move a colour part of the way toward another."""
+    red, green, blue = (
+        a + amount * (b - a) for a, b in zip(to_rgb(colour), to_rgb(other), strict=True)
+    )
+    return to_hex((red, green, blue))
+
+
+def class_colour(code: int) -> str:
+    """Return a class's colour. Past the palette's end its hues return lighter, then darker."""
+    lap, hue = divmod(code, len(PALETTE))
+    return blend(PALETTE[hue], *[("white", 0.0), ("white", 0.45), ("black", 0.4)][lap % 3])
+
+
+def class_style(code: int) -> dict[str, Any]:
+    """Return the keywords that draw a class's points: colour is never the only cue."""
+    return {"color": class_colour(code), "marker": MARKERS[code % len(MARKERS)]}
+
+
+@styled
+def save_figure(figure: Figure, path: Path, dpi: int = 150) -> None:
+    """Write a figure in the format that the path's suffix names.
+
+    The figure's label becomes the title of a PNG, which the report reads as its alternative text.
+    """
+    options: dict[str, dict[str, Any]] = {
+        ".png": {"metadata": {"Title": figure.get_label()}, "pil_kwargs": {"compress_level": 2}},
+        ".svg": {"metadata": {"Date": None}},
+        ".pdf": {"metadata": {"CreationDate": None}},
+    }
+    figure.savefig(path, dpi=dpi, **options.get(path.suffix, {}))
+
+
+def save_figures(
+    figures: Mapping[str, Figure], output: Callable[[str], Path], settings: Mapping[str, Any]
+) -> None:
+    """Write each figure to `output("plots/<name>.png")`, and in `plots.format` beside it."""
+    for name, figure in figures.items():
+        for suffix in {"png", settings["plots.format"]}:
+            save_figure(figure, output(f"plots/{name}.{suffix}"), settings["plots.dpi"])
