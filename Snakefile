@@ -1,9 +1,8 @@
-"""Tune and validate a k-nearest-neighbour classifier: `snakemake --cores N`."""
-
+# Tune and validate a k-nearest-neighbour classifier: `snakemake --cores N`.
 import sys
 
-from knnflow.pipeline.session import claim_folder, closing_lines, failure_messages
-from knnflow.pipeline.wiring import outputs_by_stage, plain_errors, plan_study
+from knnflow.pipeline.session import closing_lines, failure_messages
+from knnflow.pipeline.wiring import begin_run, check_ownership, plan_study
 
 PLAN, RESULTS = plan_study(workflow, config)
 
@@ -28,14 +27,11 @@ rule all:
     localrule: True
 
 
-with plain_errors():
-    PLAN.check_ownership(outputs_by_stage(rules))
+check_ownership(PLAN, rules)
 
 
 onstart:
-    if workflow.is_main_process:
-        with plain_errors():
-            claim_folder(PLAN.results.resolve())
+    begin_run(PLAN, workflow)
 
 
 onsuccess:

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from filelock import FileLock
 from studies import CHECKOUT, SNAKEMAKE, command, small_study, succeeded, write_config
@@ -31,3 +33,9 @@ def finished_study(tmp_path_factory, worker_id):
         return ["tables"]
 
     return run_once(tmp_path_factory, worker_id, "small", prepare)
+
+
+@pytest.fixture
+def study(finished_study, tmp_path):
+    """A copy of the finished study, in a folder whose name has a space."""
+    return shutil.copytree(finished_study, tmp_path / "my study")

@@ -1,10 +1,3 @@
-def figures(category, *names):
-    """Each figure as a PNG for `snakemake --report`, and in the format asked for beside it."""
-    pngs = [report(RESULTS / f"plots/{name}.png", category=category) for name in names]
-    extra = PLAN.config.plots.format
-    return pngs + [RESULTS / f"plots/{name}.{extra}" for name in names if extra != "png"]
-
-
 rule plot_data:
     """Draw the table: its classes, its leading features and their ranking."""
     input:

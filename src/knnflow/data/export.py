@@ -34,13 +34,12 @@ def export_table(path: Path, table: pd.DataFrame) -> None:
         if path.suffix.lower() == ".parquet":
             write_table(partial, table)
         else:
-            text = table.select_dtypes(exclude=["number", "bool"])
-            safe = {name: text[name].map(_as_text, na_action="ignore") for name in text}
+            safe = table.copy()
+            for name in table.select_dtypes(exclude=["number", "bool"]).columns:
+                safe[name] = table[name].map(_as_text, na_action="ignore")
+            text = safe.to_csv(index=False)
             # The byte-order mark is what makes Excel read accents rightly.
-            is_ascii = all(str(v).isascii() for c in (table, *safe.values()) for v in set(c))
-            table.assign(**safe).to_csv(
-                partial, index=False, encoding="utf-8" if is_ascii else "utf-8-sig"
-            )
+            partial.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
 def _as_text(cell: str) -> str:

@@ -100,7 +100,7 @@ class Neighbours:
 
     def _lay_out(self, values: FloatArray) -> Layout:
         # A read-only or strided array is another type to Numba, which would compile again.
-        return lay_out(np.require(values, np.float64, "CW"), self._centre, self._scale)
+        return lay_out(np.require(values, np.float64, ["C", "W"]), self._centre, self._scale)
 
     def _classify(
         self,
@@ -129,7 +129,9 @@ class Neighbours:
             scales,
             np.array([weighting == "distance" for weighting in weights]),
             shortlist,
-            Ballot(np.array(ks, np.int64), self._labels, self._nearest_wins, self._precedence, tally),
+            Ballot(
+                np.array(ks, np.int64), self._labels, self._nearest_wins, self._precedence, tally
+            ),
             empty_pairs(n_rows),
             predicted,
             details,

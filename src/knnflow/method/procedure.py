@@ -45,7 +45,8 @@ class Procedure:
         inner = split.reference
         cell, means = self._choose(values[inner], labels[inner], groups[inner])
         outer = Search(values, labels, Grid.around(cell), vote_ties=self.vote_ties).score([split])
-        return cell, NestedScores(means["error"], *(column.item() for column in outer))
+        errors = (outer.error.item(), outer.balanced_error.item())
+        return cell, NestedScores(means["error"], *errors, len(inner), len(split.scored))
 
     def permuted(
         self, values: FloatArray, labels: IntArray, groups: IntArray, repeat: int

@@ -50,7 +50,8 @@ class Moments:
     def standard_error(self, scored_per_reference: float) -> FloatArray:
         """Correct for the overlap of the splits, after Nadeau and Bengio."""
         variance = (self._sums[1] - self._sums[0] * self.mean()) / max(self._count - 1, 1)
-        return np.sqrt(np.maximum(variance, 0) * (1 / self._count + scored_per_reference))
+        inflation = 1 / self._count + scored_per_reference
+        return np.asarray(np.sqrt(np.maximum(variance, 0) * inflation))
 
 
 def select_cell(

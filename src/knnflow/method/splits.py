@@ -67,7 +67,7 @@ class Splitter:
         self._cutoffs = np.repeat(rows_before + self._quotas, n_groups)
 
     def draw(self, index: int) -> Split:
-        """Draw one split. It depends on the seed and `index` alone, so chunking cannot change it."""
+        """Draw one split from the seed and `index` alone, so that chunking cannot change it."""
         keys = random_generator(self._seed, self._stream, index).random(len(self._sizes))
         shuffled = (self._strata + keys / 2).argsort(kind="stable")
         sizes = self._sizes[shuffled]

@@ -55,7 +55,7 @@ def library_versions(script: Path) -> dict[str, str]:
 
 @cache
 def source_files(script: Path) -> frozenset[Path]:
-    """Follow a script's imports through the package. A module that uses Jinja owns the templates."""
+    """Follow a script's imports through the package. Using Jinja brings in the templates."""
     found, waiting = set(), [script]
     while waiting:
         path = waiting.pop()

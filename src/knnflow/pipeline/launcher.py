@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from snakemake import cli
 
@@ -74,11 +74,12 @@ def _names_a_config(path: Path) -> bool:
     return path.suffix.lower() in (".yaml", ".yml")
 
 
-def _run_snakemake(command: list[str]) -> Any:
+def _run_snakemake(command: list[str]) -> int:
     try:
         cli.main(command)
     except SystemExit as stop:
-        return stop.code
+        return int(bool(stop.code))
+    return 0
 
 
 def _last_words(lines: list[str], log: Path) -> str:

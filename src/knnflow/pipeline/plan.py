@@ -108,7 +108,7 @@ class Plan:
         return [Path(path).relative_to(self.results).as_posix() for path in plain]
 
     def _existing(self, names: Iterable[str]) -> list[Path]:
-        found = []
+        found: list[Path] = []
         for name in names:
             if Path(name).is_absolute() or ".." in Path(name).parts:
                 continue

@@ -13,6 +13,7 @@ from knnflow.config_file import read_config
 from knnflow.errors import UserError
 from knnflow.pipeline.digests import PACKAGE
 from knnflow.pipeline.plan import Plan
+from knnflow.pipeline.session import claim_folder
 from knnflow.pipeline.stages import STAGES
 
 # A wheel carries the workflow inside the package; a checkout has it beside src/.
@@ -70,6 +71,19 @@ def plan_study(workflow: Any, given: Mapping[str, Any]) -> tuple[Plan, Path]:
         CLOCK.parent.mkdir(exist_ok=True)
         CLOCK.touch()
     return plan, results
+
+
+def check_ownership(plan: Plan, rules: Any) -> None:
+    """Stop before any job if a result would replace one of the user's files."""
+    with plain_errors():
+        plan.check_ownership(outputs_by_stage(rules))
+
+
+def begin_run(plan: Plan, workflow: Any) -> None:
+    """Stop if another run is alive in the same results folder."""
+    if workflow.is_main_process:
+        with plain_errors():
+            claim_folder(plan.results.resolve())
 
 
 def outputs_by_stage(rules: Any) -> dict[str, Iterable[str]]:

@@ -29,14 +29,14 @@ def headline(summary: Summary) -> list[str]:
         f"{validation['errors']:,} of {validation['rows']:,} rows wrong.",
     ]
     if threshold := summary["threshold"]:
+        achieved = [
+            f"{name} {percent(threshold[name])} (plain vote {percent(threshold['plain_' + name])})"
+            for name in ("sensitivity", "specificity")
+            if threshold[name] is not None
+        ]
         lines.append(
-            f"Calling {summary['positive']} from {percent(threshold['value'])} of the votes: "
-            + ", ".join(
-                f"{name} {percent(threshold[name])} (plain vote {percent(threshold[f'plain_{name}'])})"
-                for name in ("sensitivity", "specificity")
-                if threshold[name] is not None
-            )
-            + " on the hold-out."
+            f'Calling "{summary["positive"]}" from {percent(threshold["value"])} of the votes gave '
+            f"{' and '.join(achieved)} on the hold-out."
         )
     if nested := summary["nested"]:
         lines.append(

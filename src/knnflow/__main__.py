@@ -1,0 +1,5 @@
+"""`python -m knnflow`."""
+
+from knnflow.cli import main
+
+main()
