@@ -1,5 +1,3 @@
-import json
-
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -8,6 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
 from PIL import Image
+from studies import summary_of
 
 from knnflow.data.study import Study
 from knnflow.errors import UserError
@@ -46,7 +45,7 @@ def texts(figure):
 
 @pytest.fixture
 def summary(wisconsin_results):
-    return json.loads((wisconsin_results / "summary.json").read_text())
+    return summary_of(wisconsin_results)
 
 
 def test_users_names_are_drawn_as_typed(tmp_path):

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
-from studies import run_study
+from studies import run_study, succeeded, summary_of
 
+from knnflow.data.ledger import Ledger
 from knnflow.report.headline import percent
 from knnflow.report.layout import absent_figure
 from knnflow.report.page import hard_rows, report_page
@@ -31,6 +32,7 @@ def awkward_results(tmp_path_factory):
     table["outcome"] = np.where(is_positive, POSITIVE, "_négatif")
     table["case"] = [f"SECRET-ID-{row}" for row in range(160)]
     table["patient"] = [f"SECRET-PATIENT-{row // 2}" for row in range(160)]
+    table["site"] = random.choice(["north", "south", "east"], 160)
     table.loc[20, "outcome"] = table.loc[30, "_name"] = None
     table.to_csv(folder / "table.csv", index=False)
     data = {"label": "outcome", "id": "case", "group": "patient", "positive": POSITIVE}
@@ -47,8 +49,7 @@ def awkward_results(tmp_path_factory):
         "checks": {"nested": 3, "permutations": 3},
         "plots": {"dpi": 60},
     }
-    run = run_study(folder, config)
-    assert run.returncode == 0, run.stderr
+    succeeded(run_study(folder, config))
     return folder / "results"
 
 
@@ -131,7 +132,7 @@ def test_the_page_holds_no_id_group_or_folder(awkward_results):
 
 
 def test_the_answer_comes_first(wisconsin_results):
-    validation = json.loads((wisconsin_results / "summary.json").read_text())["validation"]
+    validation = summary_of(wisconsin_results)["validation"]
     error, low, high = (percent(validation[name]) for name in ("error", "low", "high"))
     opening = report_words(wisconsin_results)[:350]
     assert f"{validation['errors']}: an error of {error} (95% interval {low} to {high})" in opening
@@ -140,7 +141,10 @@ def test_the_answer_comes_first(wisconsin_results):
 @pytest.mark.parametrize(
     ("by_default", "when_awkward"),
     [
-        ("No feature values were missing", "Missing feature values (1 of 636)"),
+        (
+            "No feature values were missing",
+            "indicator features. Missing feature values (1 of 1,113)",
+        ),
         ("refitted within every split", "cross-validated errors are optimistic"),
         ("with the lowest mean error", "mean balanced error was within one paired standard error"),
         ("with min-max scaling, ANOVA", "with min-max or robust scaling"),
@@ -189,6 +193,18 @@ def test_a_mislabelled_row_is_listed_by_its_number(awkward_results):
     page = (awkward_results / "report.html").read_text("utf-8")
     first_listed = re.search(r"Times scored.*?<td>(\d+)</td>", page, re.DOTALL)
     assert int(first_listed[1]) in MISLABELLED
+
+
+def test_a_suspected_leak_is_named_beside_the_answer(wisconsin_results, tmp_path):
+    results = shutil.copytree(wisconsin_results, tmp_path / "results")
+    ledger = Ledger()
+    ledger.column("flagged", "stage", "it gives the label away")
+    ledger.column("ignored", "comment", "free text")
+    summary = summary_of(results) | {"notes": ledger.notes()}
+    (results / "summary.json").write_text(json.dumps(summary))
+    opening = words(report_page(results).partition("<nav>")[0])
+    assert "gives the label away" in opening
+    assert "free text" not in opening
 
 
 def test_a_picture_that_cannot_exist_stays_out_of_the_page(wisconsin_results, tmp_path):

@@ -12,7 +12,7 @@ from knnflow.report.headline import Summary, percent
 from knnflow.report.layout import NARROW, legend_entry, panel_figure, show_as_percent
 from knnflow.report.records import Record, pluck
 from knnflow.report.style import BLUE, PALE, VERMILION, styled
-from knnflow.report.words import counted, metric_name, optimism_note, p_statement
+from knnflow.report.words import counted, metric_name, optimism_note, p_statement, search_label
 
 _MEAN: dict[str, Any] = {"color": BLUE, "linestyle": "-"}
 _CONTRAST: dict[str, Any] = {"color": VERMILION, "linestyle": "--"}
@@ -23,14 +23,14 @@ def nested_figure(repeats: Sequence[Record], summary: Summary) -> Figure:
     """Set the error on rows that took no part in a choice against the error that won it."""
     outer = pluck(repeats, "error")
     outer_mean, inner_mean = float(np.mean(outer)), float(np.mean(pluck(repeats, "inner_error")))
+    inner = search_label(summary, "Mean in the winners’ own searches")
     figure, (axes,) = panel_figure(
         f"Nested check: the whole procedure, {counted(len(repeats), 'time')}",
-        note=optimism_note(summary)
-        + "Each repeat searches on part of the training rows and scores its winner on the rest. "
-        "Its search has fewer rows to learn from, so it may do worse as well as better.",
+        note="Each repeat searches on part of the training rows and scores its winner on the rest. "
+        "The search’s own splits learn from fewer rows, so their error can be the larger.",
         legend=[
             legend_entry(f"Mean on rows left out: {percent(outer_mean)}", **_MEAN),
-            legend_entry(f"Mean in the winners’ own searches: {percent(inner_mean)}", **_CONTRAST),
+            legend_entry(f"{inner}: {percent(inner_mean)}", **_CONTRAST),
         ],
         width=NARROW,
         height=2.0,

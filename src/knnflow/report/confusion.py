@@ -11,7 +11,6 @@ from knnflow.report.layout import (
     COLOUR_BAR_ROOM,
     MOST_NAMES,
     NARROW,
-    WIDE,
     add_colour_bar,
     name_columns,
     name_rows,
@@ -37,7 +36,7 @@ def confusion_figure(confusion: Sequence[Record], summary: Summary) -> Figure:
 
     names = [shorten(classes[code]) for code in shown]
     room, few = text_width(names), len(shown) <= 10
-    side = min(max(2.7, 0.4 * len(shown)), WIDE - room - 1.6)
+    side = min(max(2.7, 0.4 * len(shown)), 5.2)
     upright = room + 0.05 < side / len(shown)
     below = 0.13 if upright else room
     figure, (axes,) = panel_figure(

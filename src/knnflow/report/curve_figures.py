@@ -112,19 +112,14 @@ def calibration_figure(predictions: Columns, summary: Summary) -> Figure:
     mean_shares, members, rows = calibration_points(came_true, shares, n_bins=n_bins)
     figure, axes = _unit_square(
         "Calibration on the hold-out",
-        f"Shares in {n_bins} bins of equal width; numbers are rows. "
-        + (
-            "Rows are grouped, so binomial intervals would be too narrow and none are drawn. "
-            if summary["grouped"]
-            else "Bars are 95% Wilson intervals. "
-        )
+        f"Shares in {n_bins} bins of equal width; numbers are rows. Bars are 95% Wilson intervals"
+        + (", which ignore the grouping and may be too narrow. " if summary["grouped"] else ". ")
         + "On the dotted line, a share can be read as a probability.",
     )
     axes.plot([0, 1], [0, 1], **_REFERENCE)
     axes.plot(mean_shares, members / rows, "o", color=BLUE, markersize=5)
     for share, hits, total in zip(mean_shares, members.tolist(), rows.tolist(), strict=True):
-        if not summary["grouped"]:
-            axes.plot([share, share], wilson_interval(hits / total, total), color=BLUE, linewidth=1)
+        axes.plot([share, share], wilson_interval(hits / total, total), color=BLUE, linewidth=1)
         axes.text(share + 0.02, hits / total, f"{total:,}", size=7, color=GREY, va="center")
     axes.set(xlabel=across, ylabel=up)
     return figure
@@ -166,7 +161,7 @@ def _curves_figure(
     ]
     figure, axes = _unit_square(
         f"{kind} on the hold-out" if len(curves) == 1 else f"{kind}s, each class against the rest",
-        f"A marker shows the model’s own predictions on the hold-out. {note}",
+        f"Markers: the hold-out predictions as made. {note}",
         legend,
     )
     for index, curve in enumerate(curves):

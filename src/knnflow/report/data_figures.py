@@ -1,7 +1,6 @@
 """Pictures of the table itself. Only the two that compare the partitions see validation rows."""
 
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 from matplotlib import colormaps
@@ -38,6 +37,7 @@ from knnflow.report.words import counted, leading_note
 
 # Neutral, because hues stand for classes in the pictures around these.
 _TRAINING_COLOUR, _VALIDATION_COLOUR = PALE, INK
+_LEADING_PAIRS = ((0, 1), (0, 2), (1, 2), (0, 3))
 
 
 @styled
@@ -47,6 +47,7 @@ def class_balance_figure(study: Study) -> Figure:
     shown = np.sort(np.argsort(-np.bincount(study.labels), kind="stable")[:MOST_NAMES])
     names = [shorten(study.classes[code]) for code in shown]
     training, validation = study.labels[study.is_training], study.labels[~study.is_training]
+    room = text_width(names) + 0.25
     figure, (axes,) = panel_figure(
         "Class balance",
         note=leading_note(len(shown), n_classes, "classes, the largest") + "Numbers are rows.",
@@ -54,9 +55,9 @@ def class_balance_figure(study: Study) -> Figure:
             legend_entry(f"Training ({len(training):,})", color=_TRAINING_COLOUR, marker="s"),
             legend_entry(f"Hold-out ({len(validation):,})", color=_VALIDATION_COLOUR, marker="s"),
         ],
-        width=NARROW,
+        width=max(NARROW, room + 3),
         height=0.5 + 0.25 * len(shown),
-        left=text_width(names) + 0.25,
+        left=room,
     )
     for labels, colour, offset in (
         (training, _TRAINING_COLOUR, -0.2),
@@ -75,12 +76,13 @@ def class_balance_figure(study: Study) -> Figure:
 def scatter_figure(
     training: Study, ranked: Sequence[str], pairs: Sequence[Sequence[str]]
 ) -> Figure:
-    """Plot the three leading features against each other, then the pairs that the user named."""
-    named = [
+    """Plot four pairs of the leading features, then the pairs that the user named."""
+    named: list[tuple[str, ...]] = [
         tuple(match_name(name, training.features, setting="plots.pairs") for name in pair)
         for pair in pairs
     ]
-    drawn = list(dict.fromkeys([*combinations(ranked[:3], 2), *named]))
+    leading = [(ranked[a], ranked[b]) for a, b in _LEADING_PAIRS if b < len(ranked)]
+    drawn = list(dict.fromkeys(leading + named))
     if not drawn:
         return absent_figure("A scatter plot needs two features, and this table has one.")
     points = [choose_points(feature_values(training, pair), training.labels) for pair in drawn]
@@ -89,13 +91,12 @@ def scatter_figure(
         note=f"Training rows, in original units. {points_note(points)}",
         legend=class_legend(training.classes),
         count=len(drawn),
-        columns=2 if len(drawn) == 4 else 3,
+        columns=2,
         width=WIDE if len(drawn) > 1 else NARROW,
-        left=0.65,
+        height=2.2 if len(drawn) > 1 else None,
     )
     for axes, (across, up), panel_points in zip(panels, drawn, points, strict=True):
         draw_points(axes, panel_points)
-        axes.locator_params(nbins=3)
         axes.set_xlabel(shorten(across), size=8)
         axes.set_ylabel(shorten(up), size=8)
     return figure
@@ -127,7 +128,7 @@ def correlations_figure(training: Study, ranked: Sequence[str]) -> Figure:
         note=leading_note(len(shown), len(ranked), "features")
         + "Training rows; features in order of rank."
         + (" Grey: undefined, because a feature is constant." if np.isnan(r).any() else ""),
-        width=min(WIDE, room + 2.8 + 0.15 * len(shown)),
+        width=room + 3.4 + 0.065 * len(shown),
         left=room,
         right=COLOUR_BAR_ROOM,
         bottom=room,
@@ -153,8 +154,8 @@ def distributions_figure(study: Study, ranked: Sequence[str]) -> Figure:
             legend_entry("Hold-out", color=_VALIDATION_COLOUR, linestyle="-"),
         ],
         count=len(shown),
-        columns=3,
-        height=1.15,
+        columns=2,
+        height=1.0,
         left=0.5,
     )
     for axes, name, column in zip(panels, shown, feature_values(study, shown).T, strict=True):
@@ -166,8 +167,10 @@ def distributions_figure(study: Study, ranked: Sequence[str]) -> Figure:
         )
         axes.stairs(training, edges, fill=True, color=_TRAINING_COLOUR)
         axes.stairs(validation, edges, color=_VALIDATION_COLOUR, linewidth=1.1)
+        if len(levels := np.unique(column[present])) <= 4:
+            axes.set_xticks(levels)
         show_as_percent(axes.yaxis)
-        axes.locator_params(nbins=3)
+        axes.locator_params(axis="y", nbins=3)
         axes.set_xlabel(shorten(name), size=8)
     return figure
 

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from knnflow.report.headline import Summary
 from knnflow.report.layout import (
     MOST_NAMES,
-    WIDE,
     legend_entry,
     name_rows,
     panel_figure,
@@ -20,7 +19,7 @@ from knnflow.report.records import Record, group_by, pluck, where
 from knnflow.report.style import BLUE, PALE, styled
 from knnflow.report.words import choice_name, counted, leading_note
 
-_BAR_HEIGHT = 0.145
+_WIDTH, _BAR_HEIGHT = 5.6, 0.145
 
 
 def ranked_features(ranking: Sequence[Record], method: str | None = None) -> list[str]:
@@ -35,6 +34,7 @@ def ranking_figure(ranking: Sequence[Record]) -> Figure:
     leading = group_by((row for row in ranking if row["rank"] <= MOST_NAMES), "ranking")
     shown = min(MOST_NAMES, total := len(ranking) // len(leading))
     names = {row["feature"]: shorten(row["feature"]) for rows in leading.values() for row in rows}
+    room = text_width(list(names.values())) + 0.2
     figure, panels = panel_figure(
         "Feature ranking on the training rows",
         note=leading_note(shown, total, "features")
@@ -42,9 +42,9 @@ def ranking_figure(ranking: Sequence[Record]) -> Figure:
         + (" mRMR moves down features that repeat earlier ones." if ("mrmr",) in leading else ""),
         count=len(leading),
         columns=2,
-        width=WIDE if len(leading) > 1 else 5.6,
+        width=max(_WIDTH, len(leading) * (room + 1.7)),
         height=0.4 + _BAR_HEIGHT * shown,
-        left=text_width(list(names.values())) + 0.2,
+        left=room,
         top=0.25,
     )
     for axes, ((method,), rows) in zip(panels, leading.items(), strict=True):
@@ -69,6 +69,7 @@ def feature_frequency_figure(features: Sequence[Record], summary: Summary) -> Fi
     )
     shown = chosen[:MOST_NAMES]
     names = [shorten(row["feature"]) for row in shown]
+    room = text_width(names) + 0.2
     figure, (axes,) = panel_figure(
         f"How often each feature was among the leading {len(in_model):,}",
         note=f"{counted(len(chosen), 'feature')} of {summary['features']:,} chosen at least once, "
@@ -79,9 +80,9 @@ def feature_frequency_figure(features: Sequence[Record], summary: Summary) -> Fi
             legend_entry("In the final model", color=BLUE, marker="s"),
             legend_entry("Not in it", color=PALE, marker="s"),
         ],
-        width=5.6,
+        width=max(_WIDTH, room + 3),
         height=0.4 + _BAR_HEIGHT * len(shown),
-        left=text_width(names) + 0.2,
+        left=room,
     )
     colours = [BLUE if row["feature"] in in_model else PALE for row in shown]
     axes.barh(range(len(shown)), pluck(shown, "share_chosen"), color=colours)

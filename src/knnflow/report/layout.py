@@ -103,7 +103,7 @@ def legend_entry(label: str, **style: Any) -> Line2D:
     return Line2D([], [], label=label, **{"linestyle": "none", "markersize": 5, **style})
 
 
-def shorten(name: str, length: int = 28) -> str:
+def shorten(name: str, length: int = 36) -> str:
     """Fit a name on one short line. The middle goes, since long names tend to differ at an end."""
     name = " ".join(name.split())
     if len(name) <= length:

@@ -4,6 +4,7 @@ import numpy as np
 
 from knnflow.method.arrays import BoolArray, IntArray
 
+_MOST_SHADED = 4
 # The corners of a unit side, in drawing order, along the axes that it spans.
 _SIDES = {2: np.array([[0], [1]]), 3: np.array([[0, 0], [1, 0], [1, 1], [0, 1]])}
 
@@ -17,6 +18,8 @@ def outline(inside: BoolArray) -> IntArray:
     return np.concatenate(sides)
 
 
-def clear_class(predicted: IntArray) -> int:
-    """Return the class with the largest region, which is left clear so as not to hide the rest."""
-    return int(np.bincount(predicted.ravel()).argmax())
+def shaded_classes(predicted: IntArray) -> list[int]:
+    """Choose the regions to draw as solids. The largest, or too many, would hide the others."""
+    codes, sizes = np.unique(predicted, return_counts=True)
+    largest_first = codes[np.argsort(-sizes, kind="stable")].tolist()
+    return sorted(largest_first[1 : 1 + _MOST_SHADED] or largest_first)

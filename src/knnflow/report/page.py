@@ -32,6 +32,7 @@ def report_page(results: Path) -> str:
         tied=where(best_first(cells), tied_with_best=True),
         variant_leaders=[min(sheet, key=lambda cell: cell["mean"]) for sheet in variants(cells)],
         row_changes=group_by(where(ledger, subject="row"), "action", "reason"),
+        has_categories=any("indicator" in row["reason"] for row in where(ledger, action="encoded")),
         hard_rows=hard_rows(read_records(results / "review/rows.parquet")),
         nested_choices=_nested_choices(results) if summary["nested"] else [],
         models=scorecards(results),

@@ -1,5 +1,6 @@
 """Training rows drawn as points, legibly and at a bounded cost."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -52,14 +53,15 @@ def points_note(panels: Sequence[Points]) -> str:
     return " ".join(dict.fromkeys(note for points in panels for note in points.notes))
 
 
-def draw_points(axes: Axes, points: Points) -> None:
-    """Draw each class in its style, the rarest on top."""
-    sizes = np.bincount(points.labels)
-    for code in sorted(np.flatnonzero(sizes).tolist(), key=lambda code: -sizes[code]):
+def draw_points(axes: Axes, points: Points, only: Sequence[int] | None = None) -> None:
+    """Draw each class, or `only` some, in its style, the rarest on top."""
+    for code, _ in Counter(points.labels.tolist()).most_common():
+        if only is not None and code not in only:
+            continue
         axes.plot(
             *points.values[points.labels == code].T,
             linestyle="none",
-            markersize=3.4 if len(points.labels) < 600 else 2.6,
+            markersize=float(np.interp(len(points.labels), [100, 400, MOST_POINTS], [5, 3.6, 3])),
             markeredgewidth=0,
             alpha=0.8,
             **class_style(code),
@@ -69,7 +71,7 @@ def draw_points(axes: Axes, points: Points) -> None:
 def class_legend(classes: Sequence[str]) -> list[Line2D]:
     """Return one legend entry per class, up to as many as can be read."""
     entries = [
-        legend_entry(shorten(name, 40), **class_style(code))
+        legend_entry(shorten(name), **class_style(code))
         for code, name in enumerate(classes[:MOST_NAMES])
     ]
     if len(classes) > MOST_NAMES:

@@ -44,7 +44,7 @@ def error_profile_figure(
     figure, (axes,) = panel_figure(
         f"{metric.capitalize()} by {subject}, at {at}",
         note=optimism_note(summary)
-        + "Training rows only. The standard error is corrected for the overlap between splits."
+        + "Training rows only; standard errors allow for the splits’ overlap."
         + (" Each dashed line changes one setting of the chosen model." if changes else ""),
         legend=[
             legend_entry("Mean", **_MEAN),

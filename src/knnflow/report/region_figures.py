@@ -11,7 +11,7 @@ from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from knnflow.report.layout import WIDE, absent_figure, panel_figure, shorten
-from knnflow.report.outlines import clear_class, outline
+from knnflow.report.outlines import outline, shaded_classes
 from knnflow.report.points import class_legend, draw_points
 from knnflow.report.regions import Atlas, Regions
 from knnflow.report.style import GREY, INK, PALETTE, blend, class_colour, styled
@@ -43,6 +43,7 @@ def regions_2d_figure(atlas: Atlas) -> Figure:
         draw_points(axes, regions.points)
         if len(classes) > len(PALETTE):
             _name_regions(axes, regions, classes)
+        axes.spines[:].set_visible(True)
         across, up = map(shorten, regions.view.features)
         axes.set(xlabel=across, ylabel=up, title=shorten(regions.view.title, 40))
     return figure
@@ -50,17 +51,21 @@ def regions_2d_figure(atlas: Atlas) -> Figure:
 
 @styled
 def regions_3d_figure(atlas: Atlas) -> Figure:
-    """Draw each class's region as a translucent solid, around the training rows."""
+    """Draw a few classes' regions as translucent solids, around the training rows."""
     panels, classes = atlas.panels, atlas.classes
     if not panels:
         return absent_figure(_TOO_FEW.format("three"))
     figure, all_axes = _regions_figure(
-        "three", atlas, aspect=0.85, left=0.1, bottom=0.3, projection="3d"
+        "three", atlas, aspect=0.88, left=0.0, bottom=0.2, projection="3d"
     )
     for axes, regions in zip(all_axes, panels, strict=True):
-        _draw_solids(axes, regions)
-        clear = shorten(classes[clear_class(regions.predicted)], 14)
-        axes.set_title(f"{shorten(regions.view.title, 36)} (unshaded: {clear})", size=8)
+        shaded = shaded_classes(regions.predicted)
+        _draw_solids(axes, regions, shaded)
+        draw_points(axes, regions.points, only=shaded if len(classes) > len(PALETTE) else None)
+        _frame_cube(axes, regions)
+        what = "Regions and rows of" if len(classes) > len(PALETTE) else "Shaded:"
+        names = shorten(", ".join(classes[code] for code in shaded), 70 // min(len(panels), 2))
+        axes.set_title(f"{shorten(regions.view.title)}\n{what} {names}", size=8)
     return figure
 
 
@@ -84,7 +89,7 @@ def _regions_figure(
         width=width,
         height=aspect * (width / min(len(panels), 2) - left),
         left=left,
-        top=0.28,
+        top=0.22,
         bottom=bottom,
         projection=projection,
     )
@@ -110,28 +115,30 @@ def _erode(inside: np.ndarray) -> np.ndarray:
     return eroded
 
 
-def _draw_solids(axes: Axes3D, regions: Regions) -> None:
+def _draw_solids(axes: Axes3D, regions: Regions, codes: Sequence[int]) -> None:
     faces, colours = [], []
-    for code in np.setdiff1d(regions.predicted, clear_class(regions.predicted)):
+    for code in codes:
         sides = outline(regions.predicted == code)
         # Each orientation gets its own shade, which is what makes a solid readable as one.
         shades = np.array([to_rgb(blend(class_colour(code), "white", t)) for t in (0, 0.25, 0.55)])
         faces.append(regions.to_units(sides))
         colours.append(shades[np.ptp(sides, axis=1).argmin(axis=1)])
-    axes.computed_zorder = False
-    if faces:
-        solid = Poly3DCollection(
-            np.concatenate(faces), facecolors=np.concatenate(colours), alpha=0.3, linewidths=0
-        )
-        axes.add_collection3d(solid, autolim=False)
-    draw_points(axes, regions.points)
+    solids = Poly3DCollection(
+        np.concatenate(faces), facecolors=np.concatenate(colours), alpha=0.3, linewidths=0
+    )
+    axes.add_collection3d(solids, autolim=False)
+    axes.computed_zorder = False  # the points stay in front
+
+
+def _frame_cube(axes: Axes3D, regions: Regions) -> None:
     for letter, name, low, high in zip(
         "xyz", regions.view.features, regions.low, regions.high, strict=True
     ):
         axes.set(**{f"{letter}lim": (low, high)})
-        getattr(axes, f"set_{letter}label")(shorten(name), size=8, labelpad=0)
+        getattr(axes, f"set_{letter}label")(shorten(name), size=8, labelpad=2)
         getattr(axes, f"{letter}axis").set_pane_color("white")
-    axes.locator_params(nbins=3)
+    axes.locator_params(nbins=4)
     axes.tick_params(pad=0, labelsize=7)
     axes.grid(False)
+    axes.set_box_aspect((1, 1, 0.85), zoom=0.88)
     axes.view_init(elev=20, azim=-55)

@@ -32,6 +32,6 @@ def render(template: str, **context: Any) -> str:
     environment.filters |= {phrase.__name__: phrase for phrase in phrases}
     environment.filters |= {"percent": percent, "thousands": "{:,}".format}
     environment.filters["as_written"] = partial(json.dumps, ensure_ascii=False)
-    environment.tests["finite"] = math.isfinite
+    environment.tests |= {"finite": math.isfinite, "starting_with": str.startswith}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template(template).render(context)

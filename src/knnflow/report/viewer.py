@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from knnflow.report.outlines import clear_class, outline
+from knnflow.report.outlines import outline, shaded_classes
 from knnflow.report.regions import Atlas, Regions
 from knnflow.report.style import class_colour
 
@@ -33,7 +33,7 @@ def _scene(regions: Regions, n_classes: int) -> dict[str, Any]:
                 regions.view.features, regions.low.tolist(), regions.high.tolist(), strict=True
             )
         ],
-        "clear": clear_class(regions.predicted),
+        "shaded": shaded_classes(regions.predicted),
         "faces": [outline(regions.predicted == code).tolist() for code in range(n_classes)],
         "points": [np.round(positions[points.labels == c], 1).tolist() for c in range(n_classes)],
     }

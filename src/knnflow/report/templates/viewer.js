@@ -75,7 +75,7 @@
   }
 
   // Labels each axis along its lowest edge (the upright one, its leftmost), clear of the cube.
-  function drawLabels(project, width, height) {
+  function drawLabels(project) {
     Object.assign(pen, { fillStyle: "#1d232a", textAlign: "center", textBaseline: "middle" });
     scene.axes.forEach(({ name, low, high }, axis) => {
       const reach = ([a, b]) => (axis === 2 ? -a[0] - b[0] : a[1] + b[1]);
@@ -83,13 +83,14 @@
       const [start, end] = edges.sort((a, b) => reach(b) - reach(a))[0];
       const slope = Math.atan((end[1] - start[1]) / (end[0] - start[0])) || 0;
       const angle = axis === 2 ? -Math.PI / 2 : slope;
+      const length = Math.hypot(end[0] - start[0], end[1] - start[1]);
       const outward = axis === 2 ? -1 : 1;
       const write = (text, along, offset, font) => {
         pen.save();
         pen.translate(...[0, 1].map((i) => start[i] + along * (end[i] - start[i])));
         pen.rotate(angle);
         pen.font = `${font} system-ui, sans-serif`;
-        pen.fillText(text, 0, outward * offset, Math.min(width, height) * 0.6);
+        pen.fillText(text, 0, outward * offset, Math.max(length, 60));
         pen.restore();
       };
       // Enough decimals to tell the labels apart, however narrow the range is beside its values.
@@ -109,12 +110,12 @@
     const project = projection(width, height);
     drawCube(project);
     drawShapes(project);
-    drawLabels(project, width, height);
+    drawLabels(project);
   }
 
   function showScene() {
     scene = scenes[chooser.selectedIndex];
-    regionBoxes.forEach((box, code) => (box.checked = code !== scene.clear));
+    regionBoxes.forEach((box, code) => (box.checked = scene.shaded.includes(code)));
     draw();
   }
 
