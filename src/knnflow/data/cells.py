@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from knnflow.data.names import fold, tidy_value
 from knnflow.method.arrays import BoolArray, IntArray
 
 _EXCEL_ERRORS = "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #nv #wert! #valeur!"
-MISSING = frozenset(["", "na", "n/a", "n.a.", "nan", "<na>", "null", "?", *_EXCEL_ERRORS.split()])
+MISSING = frozenset(
+    ["", "na", "n/a", "n.a.", "n.a", "nan", "<na>", "null", "?", *_EXCEL_ERRORS.split()]
+)
 # Among words these are values like any other: "none" beside "mild", "-" beside "+".
 MISSING_AMONG_NUMBERS = MISSING | {"none", "missing", "-", "--", "."}
 
@@ -37,7 +40,7 @@ class Levels:
 
 def is_text(column: pa.Array) -> bool:
     """Tell a column of text from one that its format stores as numbers."""
-    return bool(column.type == pa.string())
+    return isinstance(column, pa.StringArray)
 
 
 def as_text(column: pa.Array) -> pa.Array:
@@ -59,26 +62,22 @@ def to_mask(flags: pa.Array) -> BoolArray:
     return np.asarray(flags.to_numpy(zero_copy_only=False), dtype=np.bool_)
 
 
-def matches(text: pa.Array, pattern: str) -> BoolArray:
-    """Mark the cells that match a regular expression from start to end."""
-    return to_mask(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+def raw_text(text: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Look into Arrow's memory: cell `i` is `characters[bounds[i] : bounds[i + 1]]`."""
+    _, offsets, characters = text.buffers()
+    bounds = np.frombuffer(offsets, np.int32, count=len(text) + 1, offset=4 * text.offset)
+    return bounds, np.frombuffer(characters or b"", np.uint8, count=bounds[-1])
 
 
-def is_one_of(text: pa.Array, words: Collection[str]) -> BoolArray:
-    """Mark the cells that are among the lower-case `words`, in any case."""
-    return to_mask(pc.is_in(pc.utf8_lower(text), pa.array(list(words), pa.string())))
-
-
-def distinct(column: pa.Array) -> tuple[pa.Array, IntArray]:
+def distinct(column: pa.Array) -> tuple[list[str], IntArray]:
     """Return a column's distinct texts, and each row's position among them."""
     encoded = column.dictionary_encode(null_encoding="encode")
-    return as_text(encoded.dictionary), encoded.indices.to_numpy().astype(np.int64)
+    return as_text(encoded.dictionary).to_pylist(), encoded.indices.to_numpy().astype(np.int64)
 
 
 def read_levels(column: pa.Array, missing: Collection[str]) -> Levels:
     """Group a column's cells by value, overlooking case, spaces and `1` against `1.0`."""
-    texts, positions = distinct(column)
-    cells = texts.to_pylist()
+    cells, positions = distinct(column)
     cell_keys = [fold(cell) for cell in cells]
     uses: dict[str, dict[str, int]] = {}
     for cell, key, count in zip(cells, cell_keys, np.bincount(positions).tolist(), strict=True):
@@ -99,4 +98,5 @@ def read_ids(column: pa.Array) -> pa.Array:
     text = as_text(column)
     if pc.any(pc.ends_with(text, ".0")).as_py():
         text = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
-    return pc.if_else(is_one_of(text, MISSING_AMONG_NUMBERS), None, text)
+    is_missing = pc.is_in(pc.utf8_lower(text), pa.array(list(MISSING_AMONG_NUMBERS)))
+    return pc.if_else(is_missing, None, text)

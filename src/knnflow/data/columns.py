@@ -1,23 +1,14 @@
 """What each column of the training rows is: a number, a category, an identifier, or of no use."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from knnflow.data.cells import (
-    MISSING_AMONG_NUMBERS,
-    Levels,
-    as_text,
-    distinct,
-    is_one_of,
-    is_text,
-    matches,
-    read_levels,
-)
+from knnflow.data.cells import MISSING_AMONG_NUMBERS, Levels, distinct, is_text, read_levels
 from knnflow.data.identifiers import (
     are_codes,
     is_counter,
@@ -26,9 +17,10 @@ from knnflow.data.identifiers import (
     words_of,
 )
 from knnflow.data.names import quote
-from knnflow.data.numerals import NUMBER, NumberReader, Numbers
+from knnflow.data.notation import split_unit
+from knnflow.data.numerals import NumberReader, Numbers
 from knnflow.errors import UserError
-from knnflow.method.arrays import BoolArray, FloatArray
+from knnflow.method.arrays import FloatArray
 
 MAX_GUESSED_LEVELS = 50
 MAX_LEVELS = 1_000
@@ -36,19 +28,17 @@ MAX_LEVELS = 1_000
 _FEW_LEVELS = 3
 _MOSTLY = 0.8
 _WORDS_IN_A_SENTENCE = 5
+_WORDS_SEARCHED_FOR_A_UNIT = 1_000
 _SMALLEST_DATE_SERIAL = 10_000
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL*\.?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[+-]\d\d:?(?:\d\d)?))?"
 _DAY = (
     r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d\d){1,2}|(?:19|20)\d\d-\d\d"
     rf"|(?:\d{{1,2}}\.?[ -]?)?{_MONTH}[ -]?(?:\d{{1,2}},? )?\d{{2,4}}"
 )
-_DATE = rf"(?i)(?:{_DAY})(?:,?[t ]{_TIME})?|{_TIME}"
+_DATE = re.compile(rf"(?i)(?:{_DAY})(?:,?[t ]{_TIME})?|{_TIME}")
 _DATE_NAME = re.compile(r"\b(date|datetime|timestamp|dob|birthdate|datum|fecha)\b")
 _COMMENT_NAME = re.compile(r"(.* )?(comments?|notes?|remarks?)")
-_WITH_UNIT = (
-    rf"^(?:-?(?P<before>\p{{Sc}})\pZ*{NUMBER}|{NUMBER}\pZ*(?P<after>[\pL%°\p{{Sc}}][\pL/²³]*))$"
-)
 _REMEDY = (
     "Correct the cell, list its text under data.missing, "
     "or list the column under data.ignore or data.categorical."
@@ -127,14 +117,11 @@ def _read_numbers(reader: NumberReader, position: int) -> tuple[Numbers, str]:
     numbers = reader.read(position)
     if numbers.words is None or _is_numeric(numbers):
         return numbers, ""
-    words = reader.table.columns[position].filter(numbers.words)[:1000].unique()
-    found = pc.extract_regex(words, _WITH_UNIT).drop_null()
-    if len(found) < max(_MOSTLY * len(words), _FEW_LEVELS + 1):
+    words = distinct(reader.table.columns[position].filter(numbers.words))[0]
+    units = Counter(split_unit(word)[1] for word in words[:_WORDS_SEARCHED_FOR_A_UNIT])
+    unit, count = units.most_common(1)[0]
+    if not unit or count <= max(units.total() / 2, _FEW_LEVELS):
         return numbers, ""
-    units = pc.binary_join_element_wise(found.field("before"), found.field("after"), "").unique()
-    if len(units) > 1:
-        return numbers, ""
-    unit = units[0].as_py()
     return reader.read(position, unit), unit
 
 
@@ -188,21 +175,17 @@ def _has_fractions(values: FloatArray) -> bool:
 
 
 def _unused_text(name: str, column: pa.Array) -> Unused | None:
-    texts, positions = distinct(as_text(column))
-    is_present = ~is_one_of(texts, MISSING_AMONG_NUMBERS)
-    texts, counts = texts.filter(is_present), np.bincount(positions)[is_present]
-    rows = int(counts.sum())
-
-    def is_mostly(marked: BoolArray) -> bool:
-        return bool(counts[marked].sum() >= _MOSTLY * rows)
-
-    if is_mostly(matches(texts, _DATE)):
+    cells, positions = distinct(column)
+    uses = zip(cells, np.bincount(positions).tolist(), strict=True)
+    counts = {cell: count for cell, count in uses if cell.lower() not in MISSING_AMONG_NUMBERS}
+    texts, rows = list(counts), sum(counts.values())
+    if sum(counts[text] for text in filter(_DATE.fullmatch, texts)) >= _MOSTLY * rows:
         return _DATES
     is_varied = len(texts) > max(_FEW_LEVELS, _MOSTLY * rows)
-    words = pc.count_substring(texts, " ").to_numpy() + 1
-    if _COMMENT_NAME.fullmatch(words_of(name)) and words.max() > 1:
+    words = 1 + sum(text.count(" ") for text in texts) / len(texts)
+    if words > 1 and _COMMENT_NAME.fullmatch(words_of(name)):
         return _FREE_TEXT
-    if words.mean() >= _WORDS_IN_A_SENTENCE and (is_varied or len(texts) > MAX_GUESSED_LEVELS):
+    if words >= _WORDS_IN_A_SENTENCE and (is_varied or len(texts) > MAX_GUESSED_LEVELS):
         return _FREE_TEXT
     is_filled = rows >= _MOSTLY * len(column)
     return _IDENTIFIER if is_filled and (is_varied or are_codes(texts, rows)) else None

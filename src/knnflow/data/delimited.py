@@ -5,6 +5,7 @@ in for it when every line is exactly one row.
 """
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,14 +20,15 @@ from charset_normalizer import from_bytes
 from knnflow.data.layout import HEAD_ROWS, Layout, Record, find_layout, take_head, usual_length
 from knnflow.data.limits import MAX_BYTES, check_shape
 from knnflow.data.names import count_of
-from knnflow.data.numerals import is_number
+from knnflow.data.notation import is_number
 from knnflow.data.table import ReadOptions, Table, count_from_one
 from knnflow.errors import UserError
 from knnflow.method.arrays import IntArray
 
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?[^\w\n]*\n')
+_EXCEL_HINT = re.compile(rb'"?sep=([\t -~])"?[^\w\n]*\n')
 _JUDGED_CHARACTERS = 2_000
 
 Body = tuple[list[pa.Array], IntArray]
@@ -34,10 +36,10 @@ Body = tuple[list[pa.Array], IntArray]
 
 def read_delimited(source: str, content: bytes, options: ReadOptions) -> Table:
     """Read the bytes of a text file."""
-    text = _decode(source, content)
+    text = _as_utf8(source, content)
     separator = _given_separator(options)
     if hint := _EXCEL_HINT.match(text):
-        separator, text = separator or hint[1], text[hint.end() - 1 :]
+        separator, text = separator or hint[1].decode(), text[hint.end() - 1 :]
     if separator:
         return _read(source, text, separator, options)
     separator = _detect_separator(text, options)
@@ -45,23 +47,29 @@ def read_delimited(source: str, content: bytes, options: ReadOptions) -> Table:
         return _read(source, text, separator, options)
     except UserError:
         # Tabs are sometimes doubled to line the columns up.
-        if separator == "\t" and "\t\t" in text:
+        if separator == "\t" and b"\t\t" in text:
             with suppress(UserError):
-                return _read(source, re.sub("\t\t+", "\t", text), separator, options)
+                return _read(source, re.sub(b"\t\t+", b"\t", text), separator, options)
         raise
 
 
-def _decode(source: str, content: bytes) -> str:
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
-    text = str(decoded)
-    if decoded is None or "\0" in text:
+def _as_utf8(source: str, content: bytes) -> bytes:
+    """Return the text as UTF-8 with one kind of line ending, the form that Arrow reads in place."""
+    text: bytes | None = content
+    if not content.isascii():
+        # Every encoding that can decode the bytes is returned. The library's own ranking puts
+        # Windows-1252 above valid UTF-8 in a file of numbers with typographic minus signs.
+        fitting = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100)
+        decoded = min(fitting, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        text = None if decoded is None else str(decoded).encode()
+    if text is None or b"\0" in text:
         raise UserError(
             f"{source} is not a workbook, a Parquet file or plain text in UTF-8, UTF-16 or "
             "Windows-1252.\nSave it again as CSV (UTF-8) or xlsx."
         )
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removesuffix("\x1a")
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text.removesuffix(b"\x1a")
 
 
 def _given_separator(options: ReadOptions) -> str | None:
@@ -73,21 +81,23 @@ def _given_separator(options: ReadOptions) -> str | None:
     return separator
 
 
-def _lines(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start) + 1 or len(text)
-        yield text[start:end]
-        start = end
+def _lines(text: bytes, first_line: int) -> Iterator[str]:
+    return map(bytes.decode, islice(io.BytesIO(text), first_line - 1, None))
 
 
-def _detect_separator(text: str, options: ReadOptions) -> str:
+def _detect_separator(text: bytes, options: ReadOptions) -> str:
     """Choose the separator that gives rows of one length and the most numbers."""
-    lines = islice(_lines(text), options.skip_lines, None)
-    head = list(islice((line for line in lines if not line.isspace()), HEAD_ROWS))
-    scores = {separator: _score(head, separator) for separator in _SEPARATORS}
-    # Spaces also stand between words, after commas and before units, so they must win clearly.
-    scores[" "] = 0 if max(scores["\t"], scores[";"], scores["|"]) > 0.5 else scores[" "] - 0.2
+    head = "".join(islice(_lines(text, (options.skip_lines or 0) + 1), HEAD_ROWS)))
+    head = re.sub(r'"[^"]*"', "text", head) if '"' in head else head
+    # Of a long line the start tells enough.
+    lines = [line[:_JUDGED_CHARACTERS] for line in head.split("\n") if line.strip()]
+    scores = {separator: _score(lines, separator) for separator in _SEPARATORS}
+    # Spaces also stand between words and before units, so they count only when nothing else fits.
+    with_commas = [word for line in lines for word in line.split() if "," in word]
+    commas_are_decimal = 2 * sum(map(is_number, with_commas)) > len(with_commas)
+    rivals = "\t;|" if commas_are_decimal else "\t;|,"
+    if max(scores[rival] for rival in rivals) > 0.5:
+        scores[" "] = 0
     best = max(_SEPARATORS, key=scores.__getitem__)
     return best if scores[best] > 0 else ","
 
@@ -95,23 +105,21 @@ def _detect_separator(text: str, options: ReadOptions) -> str:
 def _score(lines: list[str], separator: str) -> float:
     lengths, cells = [], []
     for line in lines:
-        # Of a long line the start tells enough, though not how many cells it has.
-        start = re.sub(r'"[^"]*"', "text", line[:_JUDGED_CHARACTERS])
-        row = start.split(None if separator == " " else separator)
-        lengths.append(len(row) if len(line) <= _JUDGED_CHARACTERS else min(len(row), 2))
+        row = line.split(None if separator == " " else separator)
+        lengths.append(len(row) if len(line) < _JUDGED_CHARACTERS else min(len(row), 2))
         cells += [cell.strip() for cell in row[:20] if len(row) > 1]
     regular = max((lengths.count(length) for length in set(lengths) if length > 1), default=0)
-    if not regular:
+    if not regular or lengths[-1] == 1 == regular:
         return 0
     numeric = sum(map(is_number, cells)) / max(len(cells) - cells.count(""), 1)
     return regular / len(lines) * (1 + numeric)
 
 
-def _read(source: str, text: str, separator: str, options: ReadOptions) -> Table:
+def _read(source: str, text: bytes, separator: str, options: ReadOptions) -> Table:
     if separator == " ":
-        text = b"\n".join(b" ".join(line.split()) for line in text.encode().split(b"\n")).decode()
+        text = b"\n".join(b" ".join(line.split()) for line in text.split(b"\n"))
     head = take_head(_records(source, text, separator, first_line=(options.skip_lines or 0) + 1))
-    check_shape(source, text.count("\n") - 1, usual_length(head) if head else 0)
+    check_shape(source, text.count(b"\n") - 1, usual_length(head) if head else 0)
     layout = find_layout(source, head, options)
     length = usual_length([record for record in head if record.line >= layout.first_line])
     columns, lines = _parse_regular(text, separator, layout, length) or _parse_any(
@@ -130,12 +138,12 @@ def _read(source: str, text: str, separator: str, options: ReadOptions) -> Table
     )
 
 
-def _records(source: str, text: str, separator: str, *, first_line: int) -> Iterator[Record]:
+def _records(source: str, text: bytes, separator: str, *, first_line: int) -> Iterator[Record]:
     consumed: list[str] = []
 
     def feed() -> Iterator[str]:
         # The extra line makes a quote that is open on the last line span lines like any other.
-        for lines in (islice(_lines(text), first_line - 1, None), ["\n"]):
+        for lines in (_lines(text, first_line), ["\n"]):
             for line in lines:
                 consumed.append(line)
                 yield line
@@ -163,18 +171,24 @@ def _swallows_rows(lines: list[str], separator: str, length: int) -> bool:
     return length > 1 and all(line.count(separator) == length - 1 for line in lines if line.strip())
 
 
-def _parse_regular(text: str, separator: str, layout: Layout, length: int) -> Body | None:
+def _parse_regular(text: bytes, separator: str, layout: Layout, length: int) -> Body | None:
     """Parse with Arrow, unless some line is not one row of `length` cells."""
-    start = sum(map(len, islice(_lines(text), layout.first_line - 1)))
-    body = text[start:].rstrip(" \n")
-    has_quotes = '"' in body
-    if length < layout.width or (has_quotes and _has_awkward_quotes(body, separator)):
+    start = sum(map(len, islice(io.BytesIO(text), layout.first_line - 1)))
+    tail = text[-_JUDGED_CHARACTERS:]
+    end = len(text) - len(tail) + len(tail.rstrip(b" \n"))
+
+    def holds(characters: str) -> bool:
+        return text.find(characters.encode(), start, end) >= 0
+
+    has_quotes = holds('"')
+    # Arrow would keep a quote that follows a space, and accept one left open on the last line.
+    is_left_open = text.count(b'"', text.rfind(b"\n", 0, end) + 1) % 2 == 1
+    if length < layout.width or is_left_open or (has_quotes and holds(f'{separator} "')):
         return None
-    content = body.encode() + b"\n"
     names = [str(position) for position in range(length)]
     try:
         parsed = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
+            pa.BufferReader(pa.py_buffer(text)[start:end]),
             pyarrow.csv.ReadOptions(
                 column_names=names,
                 use_threads=False,
@@ -189,25 +203,19 @@ def _parse_regular(text: str, separator: str, layout: Layout, length: int) -> Bo
         )
     except pa.ArrowInvalid:
         return None
-    if has_quotes and parsed.num_rows != content.count(b"\n"):
+    if has_quotes and parsed.num_rows != text.count(b"\n", start, end) + 1:
         return None
     columns = [column.combine_chunks() for column in parsed.columns]
-    if not body.isascii() or any(
-        space in body for space in " \t" if space != separator or has_quotes
-    ):
+    spaces = " \t" if has_quotes else " \t".replace(separator, "")
+    if any(map(holds, spaces)) or not text.isascii():
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
     if any(pc.any(pc.not_equal(extra, "")).as_py() for extra in columns[layout.width :]):
         return None
     return columns[: layout.width], count_from_one(parsed.num_rows) + layout.first_line - 1
 
 
-def _has_awkward_quotes(body: str, separator: str) -> bool:
-    """Find what Arrow reads differently: a space before a quote, or one left open at the end."""
-    return f'{separator} "' in body or body.count('"', body.rfind("\n") + 1) % 2 == 1
-
-
 def _parse_any(
-    source: str, text: str, separator: str, layout: Layout, options: ReadOptions
+    source: str, text: bytes, separator: str, layout: Layout, options: ReadOptions
 ) -> Body:
     cells: list[str] = []
     lines = []

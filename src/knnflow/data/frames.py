@@ -69,6 +69,8 @@ def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         return column
     if pa.types.is_integer(column.type) and column.type != pa.uint64():
         return column.cast(pa.int64())
+    if pa.types.is_boolean(column.type):
+        column = pc.if_else(column, "True", "False")
     try:
         text = column.cast(pa.string())
     except pa.ArrowException:  # Lists, structs and raw bytes.

@@ -1,11 +1,12 @@
 """Recognising the columns that name or count rows instead of measuring them."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from knnflow.data.cells import as_text, matches
+from knnflow.data.cells import distinct, raw_text
 from knnflow.method.arrays import FloatArray, IntArray
 
 _INDIVIDUAL = (
@@ -24,9 +25,11 @@ _LOOSE_ID_NAME = re.compile(
     rf"({_THING})( ?(name|code|key))?|((first|last|full|file|sur) ?)?name|pid|sid|idx|nr|n°|code"
 )
 _INDIVIDUAL_NAME = re.compile(rf"\b({_INDIVIDUAL}|mrn|ssn|usubj)(id)?\b")
-_CODE = r"\pL[\pL\d_./#-]*\d[\pL\d_./#-]*"
+_CODE = re.compile(r"[^\W\d][\w./#-]*?\d[\w./#-]*")
 
+_FEW_VALUES = 4
 _MANY_VALUES = 10
+_MOST_VISITS = 20
 _SHORTEST_COUNTER = 8
 _SHORTEST_OFFSET_COUNTER = 100
 _MOSTLY = 0.9
@@ -45,10 +48,10 @@ def is_named_like_id(name: str, column: pa.Array) -> bool:
         return True
     if not _LOOSE_ID_NAME.fullmatch(words):
         return False
-    values = len(column.unique())
-    if _INDIVIDUAL_NAME.search(words) and matches(as_text(column), rf"\d+|{_CODE}").all():
-        return values > 4
-    return values >= min(_MANY_VALUES, len(column))
+    cells = distinct(column)[0]
+    if _INDIVIDUAL_NAME.search(words) and all(c.isdigit() or _CODE.fullmatch(c) for c in cells):
+        return len(cells) > _FEW_VALUES
+    return len(cells) >= min(_MANY_VALUES, len(column))
 
 
 def is_counter(values: FloatArray, rows: IntArray) -> bool:
@@ -64,21 +67,24 @@ def is_counter(values: FloatArray, rows: IntArray) -> bool:
     steps = np.diff(values)
     if (steps > 0).all() and np.mean(steps == np.diff(rows)) >= _MOSTLY:
         return True
-    # A counter that was shuffled with its rows still holds each of the first numbers once.
-    is_dense = values.max() <= rows[-1] or (lowest <= 1 and span == count - 1)
-    return bool(is_dense and lowest >= 0 and len(np.unique(values)) == count)
+    # A counter that was shuffled with its rows still holds the first numbers, each once.
+    is_complete = lowest <= 1 and span == count - 1
+    is_thinned = count >= _SHORTEST_OFFSET_COUNTER and values.max() <= rows[-1] <= 2 * count
+    return bool((is_complete or is_thinned) and lowest >= 0 and len(np.unique(values)) == count)
 
 
 def is_zero_padded(text: pa.Array) -> bool:
     """Tell whether whole numbers are serial codes such as `00417`."""
-    is_padded = matches(text[:1000], r"0\d{2,}").any()
+    bounds, characters = raw_text(text)
+    starts = bounds[:-1][bounds[1:] - bounds[:-1] > 2]
+    is_padded = ((characters[starts] == ord("0")) & (characters[starts + 1] >= ord("0"))).any()
     return bool(is_padded and len(text.unique()) >= max(_MANY_VALUES, len(text) / 10))
 
 
-def are_codes(texts: pa.Array, rows: int) -> bool:
+def are_codes(texts: Sequence[str], rows: int) -> bool:
     """Tell whether distinct texts are serial codes such as `P017`, each on a few rows."""
     is_many = len(texts) > 2 * _MANY_VALUES or len(texts) >= max(_MANY_VALUES, rows / 10)
-    return is_many and bool(matches(texts, _CODE).mean() >= _MOSTLY)
+    return is_many and sum(1 for text in texts if _CODE.fullmatch(text)) >= _MOSTLY * len(texts)
 
 
 def repeats_like_a_patient(name: str, keys: IntArray, labels: IntArray) -> bool:
@@ -92,10 +98,12 @@ def repeats_like_a_patient(name: str, keys: IntArray, labels: IntArray) -> bool:
         return False
     if _INDIVIDUAL_NAME.search(words_of(name)):
         return True
-    if len(counts) < min(_MANY_VALUES, max(len(keys) / 4, 4)):
-        return False
-    # Ids listed visit by visit also seem to restart, but they tend to keep their label.
     first = np.unique(keys, return_index=True)[1]
     again = np.delete(np.arange(len(keys)), first)
-    restarts = np.mean(keys[again] == keys[again - 1] + 1) > 0.5 and len(again) > 2
-    return not restarts or bool(np.mean(labels[again] == labels[first[keys[again]]]) >= _MOSTLY)
+    kept_label = np.mean(labels[again] == labels[first[keys[again]]])
+    commonest_class = np.bincount(labels).max() / len(labels)
+    if len(counts) > _FEW_VALUES and kept_label >= max(_MOSTLY, (1 + commonest_class) / 2):
+        return True
+    restarts = len(again) > 2 and np.mean(keys[again] == keys[again - 1] + 1) > 0.5
+    is_many = len(counts) >= max(_MANY_VALUES, len(keys) / _MOST_VISITS)
+    return bool(is_many and not restarts)

@@ -9,7 +9,7 @@ from knnflow.data.cells import MISSING, Levels, read_levels
 from knnflow.data.ledger import Ledger
 from knnflow.data.limits import MAX_CLASSES
 from knnflow.data.names import NameIndex, fold, quote, quote_some, tidy
-from knnflow.data.numerals import is_number
+from knnflow.data.notation import is_number
 from knnflow.data.table import Table
 from knnflow.errors import UserError
 from knnflow.method.arrays import IntArray

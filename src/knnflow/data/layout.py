@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from knnflow.data.cells import MISSING_AMONG_NUMBERS
 from knnflow.data.names import count_of, fold_loosely
-from knnflow.data.numerals import is_number
+from knnflow.data.notation import is_number
 from knnflow.data.table import ReadOptions
 from knnflow.errors import UserError
 
@@ -198,7 +198,7 @@ def _starts_with_units(body: list[Record], numeric: list[int]) -> bool:
     if len(body) <= _ROWS_TO_JUDGE_BY:
         return False
     numbers, words = _tally_where_numeric(body[0], numeric)
-    if numbers or words < 2:
+    if numbers or not words or (words == 1 and body[0].filled > 1):
         return False
     cells = enumerate(body[0].cells[:_JUDGED_COLUMNS])
     return not any(_is_word(cell) and cell in _column(body[1:], i) for i, cell in cells)
@@ -208,7 +208,7 @@ def _headings(header: Record, body: list[Record]) -> list[str]:
     """Line the header up with the data, despite trailing separators and R's row names."""
     length = usual_length(body)
     reach = max(record.reach for record in body if len(record.cells) == length)
-    if len(header.cells) == length - 1 and header.reach == reach - 1:
+    if len(header.cells) == length - 1 and 1 < header.reach == reach - 1:
         row_names = _column(body, 0)
         are_names = all(name.isdigit() or _is_word(name) for name in row_names)
         if are_names and len(set(row_names)) == len(row_names):

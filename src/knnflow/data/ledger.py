@@ -61,7 +61,7 @@ class Ledger:
         }
         lines = np.repeat(np.arange(len(entries)), np.array(list(map(len, rows)), dtype=np.int64))
         frame = pd.DataFrame(texts, dtype="str").take(lines).reset_index(drop=True)
-        frame.insert(1, "row", pd.arrays.IntegerArray(numbers, mask=numbers == 0))
+        frame.insert(1, "row", pd.Series(numbers, dtype="Int64").mask(numbers == 0))
         return frame
 
     def notes(self) -> list[str]:

@@ -34,7 +34,8 @@ def fold(text: str) -> str:
     """Return the key that all spellings of one name or value share."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
-    return tidy_value(text).casefold()
+    key = tidy_value(text).casefold()
+    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
 
 
 def fold_loosely(text: str) -> str:

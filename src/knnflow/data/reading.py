@@ -2,14 +2,16 @@
 
 import gzip
 import io
+import re
 import zlib
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from knnflow.data.cells import as_text, is_text, matches, to_mask
+from knnflow.data.cells import as_text, is_text, to_mask
 from knnflow.data.frames import read_parquet
 from knnflow.data.layout import BLANK
 from knnflow.data.limits import check_bytes
@@ -21,7 +23,7 @@ from knnflow.method.arrays import BoolArray
 _GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_TOTAL = r"(?i)(?:grand )?(?:totals?|sum):?"
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
@@ -69,7 +71,9 @@ def _decompress(source: str, content: bytes) -> bytes:
 
 
 def _is_blank(column: pa.Array) -> BoolArray:
-    return matches(column, BLANK) if is_text(column) else to_mask(column.is_null())
+    if not is_text(column):
+        return to_mask(column.is_null())
+    return to_mask(pc.match_substring_regex(column, f"^{BLANK}$"))
 
 
 def _without_blank_rows(table: Table) -> Table:
@@ -84,8 +88,8 @@ def _without_blank_rows(table: Table) -> Table:
 
 def _without_total_row(table: Table) -> Table:
     """Leave out a last row that is called a total and does hold the sum of some column."""
-    leading = table.columns[:3]
-    if len(table) < 3 or not any(matches(as_text(cells[-1:]), _TOTAL)[0] for cells in leading):
+    leading = (as_text(column[-1:])[0].as_py() for column in table.columns[:3])
+    if len(table) < 3 or not any(map(_TOTAL.fullmatch, leading)):
         return table
     reader = NumberReader(table, missing=())
     columns = (reader.read(position).values for position in range(len(table.columns)))

@@ -50,6 +50,7 @@ def build_samples(
     rows = np.concatenate([part.table.rows for part in parts])
     is_training = np.arange(len(rows)) < len(training)
     ids = _ids(parts, id_column(roles, features))
+    labels = pa.concat_arrays([pa.array(p.classes, pa.string()).take(p.codes) for p in parts])
     groups = None
     links = []
     if roles.group is not None:
@@ -59,7 +60,9 @@ def build_samples(
     if roles.id is not None:
         links.append(_declared_link(ids, is_training, "id"))
     if roles.group is None:
-        links += _undeclared_links(parts, features.id_like, links, ledger, one_file=one_file)
+        links += _undeclared_links(
+            parts, labels, features.id_like, links, ledger, one_file=one_file
+        )
     links += _copies(values, is_training, features, ledger)
 
     stays = np.ones(len(rows), dtype=np.bool_)
@@ -78,7 +81,7 @@ def build_samples(
     texts = {
         "id": ids,
         "group": name_groups(first_of_group(keys, len(rows)), rows, groups),
-        "label": pa.concat_arrays([pa.array(p.classes, pa.string()).take(p.codes) for p in parts]),
+        "label": labels,
         "partition": sides.take(is_training.astype(np.int8)),
     }
     columns = {name: pd.array(text, dtype="str") for name, text in texts.items()}
@@ -121,6 +124,7 @@ def _declared_link(names: pa.Array, is_training: BoolArray, role: str) -> _Link:
 
 def _undeclared_links(
     parts: Sequence[Labelled],
+    labels: pa.Array,
     id_like: Sequence[int],
     declared: Sequence[_Link],
     ledger: Ledger,
@@ -128,25 +132,30 @@ def _undeclared_links(
     one_file: bool,
 ) -> list[_Link]:
     """Link by each identifier that repeats like a patient's, the finest first."""
-    training, count = parts[0], len(parts[0].table)
-    candidates = {training.table.names[i]: link_by(_ids(parts, i)) for i in id_like}
+    names, count = parts[0].table.names, len(parts[0].table)
+    candidates = {names[i]: _link_within_files(_ids(parts, i), count, one_file) for i in id_like}
     links: list[_Link] = []
     for name in sorted(candidates, key=lambda name: (-candidates[name][:count].max(), name)):
         keys = candidates[name]
-        if not repeats_like_a_patient(name, keys[:count], training.codes):
-            # An id that is unique in training still names an individual if the hold-out repeats it.
-            is_unique = not is_linked(keys[:count]).any()
-            if not is_unique or len(parts) == 1 or not one_file:
-                continue
+        # An id that never repeats in training cannot change it, so there the hold-out may tell.
+        judged = slice(count if is_linked(keys[:count]).any() else None)
+        if not repeats_like_a_patient(name, keys[judged], link_by(labels[judged])):
+            continue
         together = [*(link.keys[:count] for link in (*declared, *links)), keys[:count]]
         if 2 * np.bincount(first_of_group(together, count)).max() > count:
             reason = "it repeats, but would join most rows into one group; consider data.group"
             ledger.column("flagged", name, reason)
             continue
-        if not one_file:  # Another site numbers its patients afresh.
-            keys[count:] += np.where(keys[count:] >= 0, len(keys), 0)
         links.append(_Link(keys, quote(name)))
     return links
+
+
+def _link_within_files(ids: pa.Array, training_rows: int, one_file: bool) -> IntArray:
+    """Link by an id, but never between two files: another site numbers its patients afresh."""
+    if one_file:
+        return link_by(ids)
+    training, holdout = link_by(ids[:training_rows]), link_by(ids[training_rows:])
+    return np.concatenate([training, np.where(holdout < 0, -1, holdout + training.max() + 1)])
 
 
 def _copies(

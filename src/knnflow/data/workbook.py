@@ -7,7 +7,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from knnflow.data.layout import Record, count_expected, find_layout, take_head
 from knnflow.data.limits import check_bytes, check_shape
@@ -30,7 +36,7 @@ def read_workbook(source: str, content: bytes, options: ReadOptions) -> Table:
             return _find_table(source, book, options)
         setting = f"{source}, {options.prefix}sheet"
         position = NameIndex(book.sheet_names).match_or_count(str(options.sheet), setting=setting)
-        return _read_sheet(source, book, book.sheet_names[position], options)
+        return _read_sheet(source, _load(source, book, book.sheet_names[position]), options)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise UserError(
             f"{source} cannot be opened as a workbook ({error}).\n"
@@ -41,21 +47,21 @@ def read_workbook(source: str, content: bytes, options: ReadOptions) -> Table:
 def _find_table(source: str, book: CalamineWorkbook, options: ReadOptions) -> Table:
     tables: dict[str, Table] = {}
     failures = []
-    for sheet in book.sheets_metadata:
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
+    for entry in book.sheets_metadata:
+        if entry.typ == SheetTypeEnum.WorkSheet and entry.visible == SheetVisibleEnum.Visible:
+            sheet = _load(source, book, entry.name)
             try:
-                tables[sheet.name] = _read_sheet(source, book, sheet.name, options)
+                tables[entry.name] = _read_sheet(source, sheet, options)
             except UserError as error:
-                failures.append(
-                    (book.get_sheet_by_name(sheet.name, load_merged_cells=False).height, error)
-                )
+                failures.append((sheet.height, error))
+    hits = {name: count_expected(table.names, options) for name, table in tables.items()}
+    # A sheet that could not be read matters only if it may have been the table.
     height, failure = max(failures, key=lambda pair: pair[0], default=(0, None))
-    if failure and height >= max(map(len, tables.values()), default=0):
+    if failure and not any(hits.values()) and height >= max(map(len, tables.values()), default=0):
         raise failure
     if not tables:
         raise UserError(f"{source} has no visible sheet.\nName one in {options.prefix}sheet.")
 
-    hits = {name: count_expected(table.names, options) for name, table in tables.items()}
     sizes = {name: len(table) * len(table.columns) for name, table in tables.items()}
     fitting = [name for name in tables if hits[name] == max(hits.values())]
     best = max(fitting, key=sizes.__getitem__)
@@ -76,10 +82,14 @@ def _find_table(source: str, book: CalamineWorkbook, options: ReadOptions) -> Ta
     return table
 
 
-def _read_sheet(source: str, book: CalamineWorkbook, name: str, options: ReadOptions) -> Table:
-    source = f"{source}, sheet {quote(name)}"
+def _load(source: str, book: CalamineWorkbook, name: str) -> CalamineSheet:
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    check_shape(source, sheet.height, sheet.width)
+    check_shape(f"{source}, sheet {quote(name)},", sheet.height, sheet.width)
+    return sheet
+
+
+def _read_sheet(source: str, sheet: CalamineSheet, options: ReadOptions) -> Table:
+    source = f"{source}, sheet {quote(sheet.name)}"
     top = sheet.start[0] + 1 if sheet.start else 1
     rows = sheet.to_python()
     records = (Record(line, list(map(_as_text, row))) for line, row in enumerate(rows, top))
