@@ -1,4 +1,4 @@
-# knnflow run --profile slurm --default-resources slurm_account=ACCOUNT slurm_partition=PARTITION
+# knnflow run --slurm --account ACCOUNT --partition PARTITION; see docs/cluster.md.
 executor: slurm
 jobs: 100
 # The small stages share two jobs, before and after the search. Each takes at most two cores.

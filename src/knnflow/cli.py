@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,12 @@ COLUMNS = ("label", "id", "group", "group_pattern")
 
 def main(argv: list[str] | None = None) -> None:
     """Run one command, and exit with its status."""
-    argv = sys.argv[1:] if argv is None else argv
+    parser = _parser()
+    arguments, others = parser.parse_known_args(argv)
+    if others and arguments.command is not _run:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    arguments.others = others
     try:
-        # argparse would claim Snakemake's arguments, so `run` reads its own.
-        if argv[:1] == ["run"] and not {"-h", "--help"} & set(argv):
-            from knnflow.pipeline.launcher import launch
-
-            sys.exit(launch(argv[1:]))
-        arguments = _parser().parse_args(argv)
         arguments.command(arguments)
     except UserError as error:
         print(error, file=sys.stderr)
@@ -53,11 +52,15 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser(
         "run",
         help="run a study",
-        epilog="Other arguments go to Snakemake: --cores 4, --dry-run, --profile slurm, tables.",
+        usage="knnflow run [CONFIG.yaml] [options] [Snakemake's arguments]",
+        description="Run the given config, or else ./config.yaml, or else the Wisconsin study.",
+        epilog="Other arguments go to Snakemake: --cores 4, --dry-run, the target tables.",
+        allow_abbrev=False,
     )
-    run.add_argument(
-        "config", nargs="?", help="default: ./config.yaml, or else the Wisconsin study"
-    )
+    run.set_defaults(command=_run)
+    run.add_argument("--slurm", action="store_true", help="submit the jobs to a SLURM cluster")
+    run.add_argument("--account", help="the SLURM account")
+    run.add_argument("--partition", help="the SLURM partition")
     run.add_argument("--show-snakemake", action="store_true", help="show Snakemake's own output")
 
     predict = commands.add_parser("predict", help="classify new rows with a saved model")
@@ -81,6 +84,18 @@ def _parser() -> argparse.ArgumentParser:
 
 def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from knnflow.pipeline.launcher import launch
+
+    given = _given(arguments, "account", "partition")
+    if given and not arguments.slurm:
+        raise UserError("--account and --partition need --slurm.")
+    if arguments.slurm and not find_spec("snakemake_executor_plugin_slurm"):
+        raise UserError("--slurm needs a plugin.\nRun: pip install snakemake-executor-plugin-slurm")
+    slurm = given if arguments.slurm else None
+    sys.exit(launch(arguments.others, slurm=slurm, show_snakemake=arguments.show_snakemake))
 
 
 def _init(arguments: argparse.Namespace) -> None:

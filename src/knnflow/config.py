@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WrapValidator, model_validator
 
 MOST_CHUNKS = 10_000
 BUILT_IN_MODELS = (
@@ -26,8 +26,8 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _word_or_list(word: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: value if value == word else _as_list(value))
+def _or_the_word(word: str) -> WrapValidator:
+    return WrapValidator(lambda value, validate: value if value == word else validate(value))
 
 
 Item = TypeVar("Item")
@@ -35,7 +35,7 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 Many = Annotated[list[Item], BeforeValidator(_as_list)]
 OneOrMore = Annotated[list[Item], BeforeValidator(_as_list), Field(min_length=1)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
-Counts = Annotated[OneOrMore[Count] | Literal["auto"], _word_or_list("auto")]
+Counts = Annotated[OneOrMore[Count] | Literal["auto"], _or_the_word("auto")]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Scaling = Literal["minmax", "standard", "robust", "none"]
 Ranking = Literal["anova", "mrmr"]
@@ -161,7 +161,7 @@ class Rival(Section):
     """A list of models fixed in advance, scored on the hold-out beside the winner."""
 
     name: Text = setting(..., "Its name in the results.")
-    features: Annotated[OneOrMore[Text] | Literal["all"], _word_or_list("all")] = setting(
+    features: Annotated[OneOrMore[Text] | Literal["all"], _or_the_word("all")] = setting(
         "all", "Its features, or `all`."
     )
     k: OneOrMore[Count | Literal["sqrt"]] = setting(

@@ -13,8 +13,7 @@ from studies import KNNFLOW, command, contents, run_study, small_study, succeede
 pytestmark = pytest.mark.cluster
 
 SUBMIT = [
-    *(KNNFLOW, "run", "--profile", "slurm"),
-    *("--default-resources", "slurm_account=lab", "slurm_partition=batch"),
+    *(KNNFLOW, "run", "--slurm", "--account", "lab", "--partition", "batch"),
     # This cluster keeps no accounts, and the test should not wait as long as a real one may.
     *("--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "1"),
     *("--seconds-between-status-checks", "1"),

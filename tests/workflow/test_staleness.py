@@ -41,7 +41,7 @@ def snakemake(study, *arguments, checkout=CHECKOUT):
     environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
     words = (SNAKEMAKE, "-s", checkout / "Snakefile", "-c1", *arguments)
     process = succeeded(command(study, *words, env=environment))
-    rules = re.findall(r"^(?:local)?rule (\w+):", process.stdout + process.stderr, re.MULTILINE)
+    rules = re.findall(r"^ *(?:local)?rule (\w+):", process.stdout + process.stderr, re.MULTILINE)
     return set(rules) & STAGES.keys()
 
 
@@ -140,7 +140,7 @@ def test_a_waiting_cluster_job_runs_what_was_submitted_and_reads_no_raw_table(st
     (study / PARTITION).unlink()
     edit(study, **{"holdout.fraction": 0.5})
     (study / "patients.csv").unlink()
-    snakemake(study, PARTITION, "--mode", "remote", "--allowed-rules", "split")
+    snakemake(study, PARTITION, "--mode", "remote", "--rerun-triggers", "mtime")
     assert contents(study / "results") == before
 
 

@@ -5,73 +5,79 @@ Snakemake runs in this process, so killing the command leaves no scheduler behin
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from argparse import Namespace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stderr, suppress
+from io import StringIO
 from pathlib import Path
 from typing import TextIO
 
 from snakemake import cli
+from snakemake.exceptions import CliException
 
 from knnflow.errors import UserError
 from knnflow.pipeline.progress import progress_bar
 from knnflow.pipeline.session import claim_folder, closing_lines, failure_messages
-from knnflow.pipeline.wiring import BUNDLE, find_config, short_path
+from knnflow.pipeline.wiring import BUNDLE, REFUSAL, find_config, short_path
 
-SHOW = "--show-snakemake"
-LOG_LINES_SHOWN = 15
 # These ask Snakemake a question or for a chore. Its output is then the answer.
 NOT_A_RUN = (
     *("dryrun", "report", "lint", "dag", "rulegraph", "filegraph", "d3dag", "summary"),
     *("detailed_summary", "list_rules", "list_target_rules", "unlock", "delete_all_output"),
 )
+LOG_LINES_SHOWN = 12
 
 
-def launch(arguments: list[str]) -> int:
-    """Run a study, given an optional config and then Snakemake's arguments. Return the status."""
-    command = _snakemake_command([argument for argument in arguments if argument != SHOW])
-    _, options = cli.parse_args(command)
-    if SHOW in arguments or any(getattr(options, name) for name in NOT_A_RUN):
-        return _run_snakemake(command)
+def launch(arguments: list[str], *, slurm: Mapping[str, str] | None, show_snakemake: bool) -> int:
+    """Run a study, given an optional config and then Snakemake's arguments. Return the status.
 
+    `slurm` submits it, with whichever of "account" and "partition" it holds.
+    """
+    command = _snakemake_command(arguments, slurm)
+    options = _parse(command)
+    if options.cores is None and options.jobs is None:
+        command += ["--cores", "all"]
     folder = Path(options.directory or ".").resolve()
     files = [Path(file).absolute() for file in options.configfile or []]
-    local = [folder / "config.yaml"] if (folder / "config.yaml").exists() else []
-    config, home = find_config(files or local, cli.parse_config(options.config))
-    results = (folder / home / config.results.expanduser()).resolve()
+    config, home = find_config(files, cli.parse_config(options.config), folder)
+    if show_snakemake or any(getattr(options, name) for name in NOT_A_RUN):
+        return _run_snakemake(command)
+
+    results = (home / config.results.expanduser()).resolve()
     claim_folder(results)
     log = results / "logs/snakemake.log"
     with _output_to(log) as terminal, progress_bar(config, results, log, terminal):
         status = _run_snakemake(command)
-
     if status:
-        last_lines = log.read_text("utf-8", "replace").splitlines()[-LOG_LINES_SHOWN:]
-        raise UserError(failure_messages(results) or _last_words(last_lines, short_path(log)))
+        raise UserError(failure_messages(results) or _last_words(log))
     print(closing_lines(short_path(results)))
     return 0
 
 
-def _snakemake_command(arguments: list[str]) -> list[str]:
-    command = ["--snakefile", str(BUNDLE / "Snakefile")]
-    command += ["--workflow-profile", str(BUNDLE / "profiles/default")]
-    if arguments and not arguments[0].startswith("-") and _names_a_config(Path(arguments[0])):
+def _snakemake_command(arguments: list[str], slurm: Mapping[str, str] | None) -> list[str]:
+    # Options that take lists come last, where they cannot swallow a target.
+    ours = ["--snakefile", str(BUNDLE / "Snakefile")]
+    ours += ["--workflow-profile", str(BUNDLE / "profiles/default")]
+    if arguments and arguments[0].lower().endswith((".yaml", ".yml")):
         config, *arguments = arguments
-        find_config([Path(config)], {})
-        command += ["--configfile", config, "--directory", str(Path(config).parent)]
-    arguments = "\0".join(arguments).replace("--profile=", "--profile\0").split("\0") * bool(
-        arguments
-    )
-    if "--profile" in arguments[:-1]:
-        at = arguments.index("--profile") + 1
-        if arguments[at] in ("slurm", "profiles/slurm") and not Path(arguments[at]).exists():
-            arguments[at] = str(BUNDLE / "profiles/slurm")
-    else:
-        command += ["--cores", "all"]
-    return command + arguments
+        ours += ["--directory", str(Path(config).parent), "--configfile", config]
+    if slurm is not None:
+        ours += ["--profile", str(BUNDLE / "profiles/slurm"), "--default-resources"]
+        ours += [f"slurm_{name}={value!r}" for name, value in slurm.items()]
+    return arguments + ours
 
 
-def _names_a_config(path: Path) -> bool:
-    """Tell a config from a target, such as `tables` or `results/summary.json`."""
-    return path.suffix.lower() in (".yaml", ".yml")
+def _parse(command: list[str]) -> Namespace:
+    """Let Snakemake read its arguments, without its greeting or its pages of usage."""
+    try:
+        with redirect_stderr(StringIO()) as said:
+            options: Namespace = cli.parse_args(command)[1]
+            cli.parse_config(options.config)
+    except SystemExit:
+        raise UserError(said.getvalue().strip().splitlines()[-1]) from None
+    except (CliException, ValueError) as error:
+        raise UserError(str(error)) from None
+    return options
 
 
 def _run_snakemake(command: list[str]) -> int:
@@ -82,10 +88,13 @@ def _run_snakemake(command: list[str]) -> int:
     return 0
 
 
-def _last_words(lines: list[str], log: Path) -> str:
-    if not any("Building DAG" in line for line in lines) and len(lines) < 5:
-        return "\n".join(lines)
-    return "\n".join([*lines, f"The run stopped. Run again to carry on; the full log is {log}."])
+def _last_words(log: Path) -> str:
+    text = log.read_text("utf-8", "replace")
+    if REFUSAL in text:
+        return text.partition(REFUSAL)[2].strip()
+    lines = [line[:200] for line in text.splitlines() if line.strip()]
+    advice = f"The run stopped; running again carries on. The full log is {short_path(log)}."
+    return "\n".join([*lines[-LOG_LINES_SHOWN:], advice])
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """What the Snakefile and its rules call, so that they hold no logic of their own."""
 
-import os
 import shlex
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +18,7 @@ from knnflow.pipeline.stages import STAGES
 
 # A wheel carries the workflow inside the package; a checkout has it beside src/.
 BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").exists() else PACKAGE.parents[1]
+REFUSAL = "knnflow stopped before any job:"
 CLOCK = Path(".snakemake/knnflow.clock")
 
 
@@ -27,18 +28,20 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        print(error, file=sys.stderr)
+        print(REFUSAL, error, sep="\n", file=sys.stderr)
         raise SystemExit(2) from None
 
 
-def find_config(files: Sequence[Path], overrides: Mapping[str, Any]) -> tuple[Config, Path]:
-    """Read the given files, or else ./config.yaml, or else the Wisconsin study.
+def find_config(
+    files: Sequence[Path], overrides: Mapping[str, Any], folder: Path = Path()
+) -> tuple[Config, Path]:
+    """Read the given files, or else the config.yaml in `folder`, or else the Wisconsin study.
 
     Also give the folder that the config's relative paths start at.
     """
-    here = Path("config.yaml")
-    home = files[-1].parent if files else Path()
-    return read_config(files or [here if here.exists() else BUNDLE / here], overrides), home
+    default = folder if (folder / "config.yaml").exists() else BUNDLE
+    config = read_config(files or [default / "config.yaml"], overrides)
+    return config, files[-1].parent if files else folder
 
 
 def short_path(path: Path) -> Path:
@@ -65,11 +68,10 @@ def plan_study(workflow: Any, given: Mapping[str, Any]) -> tuple[Plan, Path]:
             scripts=BUNDLE / "scripts",
             as_recorded=workflow.remote_exec,
         )
-    # Snakemake ignores a missing record if it has forgotten the run that made a target. An input
-    # newer than the target gets its attention.
+    # Snakemake ignores a missing input while the target exists, but not one that has just changed.
     if plan.stale or not CLOCK.exists():
         CLOCK.parent.mkdir(exist_ok=True)
-        CLOCK.touch()
+        CLOCK.write_text(str(time.time_ns()))
     return plan, results
 
 
@@ -93,7 +95,7 @@ def outputs_by_stage(rules: Any) -> dict[str, Iterable[str]]:
 
 def table_arguments(plan: Plan, stage: str) -> Callable[[Any], list[str]]:
     """Give a stage's tables as a function, since Snakemake takes braces in a name for wildcards."""
-    return lambda wildcards: [os.fspath(path.absolute()) for path in plan.tables[stage]]
+    return lambda wildcards: [str(path) for path in plan.tables[stage]]
 
 
 def script(stage: str, arguments: str = "") -> str:

@@ -1,0 +1,117 @@
+import os
+import pty
+import subprocess
+
+import pandas as pd
+import pytest
+from studies import KNNFLOW, command, patients, small_study, succeeded, summary_of, write_config
+
+from knnflow.cli import main
+from knnflow.config_file import read_config
+from knnflow.data.export import export_table
+from knnflow.pipeline.progress import splits_done
+
+
+@pytest.fixture
+def refusal(capsys):
+    def refusal(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        assert stop.value.code == 2
+        return capsys.readouterr().err
+
+    return refusal
+
+
+def test_a_newcomer_gets_from_a_workbook_to_a_report_in_two_commands(tmp_path):
+    patients().to_excel(tmp_path / "my {2024} patients.xlsx", index=False)
+    init = ("init", "my {2024} patients.xlsx", "--label", "Outcome", "--positive", "yes")
+    assert "patient_id" in succeeded(command(tmp_path, KNNFLOW, *init)).stdout
+
+    screen, terminal = pty.openpty()
+    run = subprocess.Popen([KNNFLOW, "run"], cwd=tmp_path, stdout=subprocess.PIPE, stderr=terminal)
+    said = run.communicate()[0].decode()
+
+    assert run.returncode == 0
+    assert "Hold-out error" in said
+    assert "Building DAG" not in said
+    assert "Building DAG" in (tmp_path / "results/logs/snakemake.log").read_text()
+    assert "/1,000 splits" in os.read(screen, 10**6).decode()
+    assert summary_of(tmp_path / "results")["positive"] == "Yes"
+    assert (tmp_path / "results/report.html").exists()
+
+
+def test_init_never_overwrites_a_config(tmp_path, refusal):
+    (tmp_path / "config.yaml").write_text("mine")
+    said = refusal("init", "a.csv", "--label", "b", "--config", tmp_path / "config.yaml")
+    assert "exists already" in said
+    assert (tmp_path / "config.yaml").read_text() == "mine"
+
+
+def test_init_writes_the_tables_path_from_the_configs_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    patients().to_csv("patients.csv", index=False)
+    main(["init", "patients.csv", "--label", "outcome", "--config", "study/a.yaml"])
+    assert str(read_config([tmp_path / "study/a.yaml"], {}).data.path) == "../patients.csv"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--no-such-option"], "unrecognized arguments: --no-such-option"),
+        (["absent.yaml"], "No such file"),
+        (["--config", "search={k: [0]}"], "search.k"),
+        (["--config", "data={path: absent.csv}"], "absent.csv: No such file"),
+        (["--account", "lab"], "need --slurm"),
+    ],
+)
+def test_a_wrong_argument_gets_one_plain_message(tmp_path, arguments, words):
+    failed = command(tmp_path, KNNFLOW, "run", *arguments)
+    assert failed.returncode == 2
+    assert words in failed.stderr
+    assert len(failed.stderr.splitlines()) <= 2
+
+
+def test_progress_counts_finished_chunks_and_running_jobs(tmp_path):
+    settings = {
+        "search": {"splits": 30, "chunk_size": 10},
+        "checks": {"nested": 2, "chunk_size": 1},
+    }
+    for name, text in {
+        "search/0-10.parquet": "",
+        "checks/nested/0-1.parquet": "",
+        "logs/search_10-20.log": "splits done: 2\nsplits done: 7\nsplits done: 8",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    assert splits_done(read_config([], settings), tmp_path, since=0) == 10 + 30 + 7
+    assert splits_done(read_config([], settings), tmp_path, since=2e10) == 10 + 30
+
+
+def test_the_predict_setting_and_the_command_agree(study):
+    patients(seed=5).drop(columns="outcome").to_csv(study / "new cases.csv", index=False, sep=";")
+    write_config(study, small_study(study, predict="new cases.csv"))
+    succeeded(command(study, KNNFLOW, "run", "tables"))
+    files = (study / "results/model", study / "new cases.csv", "--out", study / "out.parquet")
+    main(["predict", *map(str, files), "--explain"])
+
+    predicted = pd.read_parquet(study / "out.parquet")
+    assert list(predicted) == ["row", "id", "predicted", "share_No", "share_Yes", "far"]
+    assert predicted.equals(pd.read_parquet(study / "results/predict/new_cases.parquet"))
+    assert set(pd.read_parquet(study / "out_neighbours.parquet")["row"]) == set(predicted["row"])
+    assert (study / "out_explanation.png").exists()
+
+
+def test_predict_never_writes_over_its_input(study, refusal):
+    table = study / "patients.csv"
+    before = table.read_text()
+    assert "overwritten" in refusal("predict", study / "results/model", table, "--out", table)
+    assert table.read_text() == before
+
+
+def test_text_in_a_csv_never_becomes_a_formula(tmp_path):
+    cells = ["=1+1", "+A1", "-A1", "@SUM(1)", "\t=1", " =1", "-1", "café", None]
+    export_table(tmp_path / "out.csv", pd.DataFrame({"id": cells, "share": -0.5}))
+    written = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False)
+    assert written["id"].tolist() == [f"'{cell}" for cell in cells[:6]] + ["-1", "café", ""]
+    assert set(written["share"]) == {"-0.5"}

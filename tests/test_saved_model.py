@@ -1,0 +1,96 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import MinMaxScaler
+from studies import patients, summary_of
+
+from knnflow import UserError, load_model
+from knnflow.data.wisconsin import wisconsin_table
+
+FORMAT_1 = Path(__file__).parent / "fixtures/format_1"
+
+
+@pytest.fixture
+def model(finished_study):
+    return load_model(finished_study / "results/model")
+
+
+def test_predicting_the_holdout_reproduces_the_validation(model, finished_study):
+    expected = pd.read_parquet(finished_study / "results/validate/predictions.parquet")
+    predicted = model.predict(finished_study / "patients.csv")
+    held_out = predicted[predicted["row"].isin(expected["row"])].reset_index(drop=True)
+    pd.testing.assert_frame_equal(held_out, expected.drop(columns="label"))
+
+
+def test_a_prediction_depends_on_no_other_row_and_no_column_order(model):
+    table = patients(seed=3)
+    together = model.predict(table).drop(columns="row")
+    for row in (0, 4, 50):
+        alone = model.predict(table.iloc[[row], ::-1]).drop(columns="row")
+        assert alone.iloc[0].tolist() == together.iloc[row].tolist()
+
+
+def test_a_missing_column_is_refused_by_name(model):
+    with pytest.raises(UserError, match="glucose"):
+        model.predict(patients().drop(columns="glucose"))
+
+
+def test_only_a_case_unlike_the_training_rows_is_flagged(wisconsin_results):
+    model, table = load_model(wisconsin_results / "model"), wisconsin_table()
+    assert model.predict(table)["far"].mean() < 0.03
+    assert model.predict(table.assign(area_mean=table["area_mean"] * 100))["far"].all()
+
+
+def test_an_explanation_lists_the_true_neighbours_and_the_deciding_feature(wisconsin_results):
+    model, table = load_model(wisconsin_results / "model"), wisconsin_table()
+    partition = pd.read_parquet(wisconsin_results / "split/partition.parquet")["partition"]
+    training, cases = table[partition == "train"], table[partition != "train"].head(20)
+    scaler = MinMaxScaler().fit(training[model.features])
+    k = summary_of(wisconsin_results)["selected"]["k"]
+    peer = NearestNeighbors(n_neighbors=k).fit(scaler.transform(training[model.features]))
+    distances, positions = peer.kneighbors(scaler.transform(cases[model.features]))
+
+    neighbours, contributions = model.explain(cases)
+
+    nearest = training.iloc[positions.ravel()]
+    assert neighbours["neighbour_row"].tolist() == (nearest.index + 1).tolist()
+    assert neighbours["neighbour_label"].tolist() == nearest["diagnosis"].tolist()
+    np.testing.assert_allclose(neighbours["distance"], distances.ravel())
+    np.testing.assert_allclose(neighbours["vote_share"], 1 / k)
+    assert (contributions.groupby("row")["support"].sum() > 0).all()
+    average = training[model.features].mean().to_frame().T.assign(area_worst=4000.0)
+    assert model.explain(average).contributions["feature"][0] == "area_worst"
+
+
+def test_a_model_of_format_1_still_opens_and_predicts_as_it_did():
+    predicted = load_model(FORMAT_1 / "model").predict(FORMAT_1 / "cases.csv")
+    expected = pd.read_csv(FORMAT_1 / "predictions.csv", dtype={"id": "str"})
+    pd.testing.assert_frame_equal(predicted, expected)
+
+
+def edit_description(folder, **changes):
+    path = folder / "model.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda folder: edit_description(folder, format_version=2), "format version 2"),
+        (lambda folder: edit_description(folder, k=1), "damaged"),
+        (lambda folder: (folder / "model.json").write_text('{"format_version": 1, "k'), "damaged"),
+        (lambda folder: (folder / "model.json").write_text("[1]"), "damaged"),
+        (lambda folder: (folder / "features.parquet").write_bytes(b"PAR1"), "damaged"),
+        (lambda folder: (folder / "scaler.parquet").unlink(), "damaged"),
+        (shutil.rmtree, "not a model"),
+    ],
+)
+def test_an_unknown_or_damaged_model_is_refused(damage, words, tmp_path):
+    damage(shutil.copytree(FORMAT_1 / "model", tmp_path / "model"))
+    with pytest.raises(UserError, match=words):
+        load_model(tmp_path / "model")

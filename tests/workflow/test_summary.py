@@ -1,0 +1,87 @@
+import numpy as np
+import pandas as pd
+import pytest
+from in_process import plan_for, run_stale
+from studies import patients, small_study, summary_of
+
+from knnflow import load_model
+from knnflow.pipeline.resources import estimate, resources_of
+from knnflow.report.headline import headline
+
+
+@pytest.fixture
+def run(tmp_path, finished_study):
+    def run(table=None, **settings):
+        config = small_study(tmp_path, **settings)
+        if table is not None:
+            table.to_csv(tmp_path / "patients.csv", index=False)
+        run_stale(tmp_path, config, finished_study / "results")
+        return summary_of(tmp_path / "results")
+
+    return run
+
+
+def test_a_threshold_reaches_its_target_and_is_frozen_into_the_model(run, tmp_path):
+    summary = run(patients(600), **{"select.min_sensitivity": 0.9, "search.k": [15]})
+    threshold = summary["threshold"]
+    assert threshold["reached"]
+    assert threshold["search_sensitivity"] >= 0.9
+    assert threshold["sensitivity"] > threshold["plain_sensitivity"]
+    assert threshold["specificity"] < threshold["plain_specificity"]
+    new = load_model(tmp_path / "results/model").predict(patients(seed=9))
+    assert ((new["predicted"] == "Yes") == (new["share_Yes"] >= threshold["value"])).all()
+
+
+def test_a_sensitivity_out_of_reach_is_said_to_be(run):
+    summary = run(**{"select.min_sensitivity": 1, "search.k": [1]})
+    assert "cannot be reached" in "\n".join(headline(summary))
+
+
+def test_a_wrong_label_is_misclassified_in_every_split(run, tmp_path):
+    table = patients().assign(side=["train"] * 70 + ["validation"] * 20)
+    table["glucose"] += 20 * (table["outcome"] == "Yes")
+    table.loc[10, "outcome"] = "Yes"
+    run(table, **{"holdout.column": "side", "search.splits": 40, "search.n_features": [1]})
+    rows = pd.read_parquet(tmp_path / "results/review/rows.parquet")
+    assert rows.query("times_wrong > times_scored / 2")["row"].tolist() == [11]
+
+
+def test_noise_an_edge_and_a_lone_class_are_remarked_on(run):
+    table = patients()
+    table["outcome"] = ["Odd", *np.random.default_rng(0).permutation(table["outcome"][1:])]
+    remarks = " ".join(run(table)["remarks"])
+    assert "edge of the grid" in remarks
+    assert "majority class" in remarks
+    assert "no rows in the hold-out: Odd" in remarks
+
+
+def test_grouped_rows_stay_together_and_widen_the_interval(run, tmp_path):
+    table = patients().loc[np.arange(270) // 3].reset_index(drop=True)
+    table["age"] += np.random.default_rng(0).normal(0, 0.01, 270)
+    validation = run(table)["validation"]
+    sides = pd.read_parquet(tmp_path / "results/split/partition.parquet")["partition"]
+    assert (sides.groupby(table["patient_id"]).nunique() == 1).all()
+    assert validation["interval"] == "group_bootstrap"
+    assert validation["high"] - validation["low"] > 0.22
+
+
+def test_the_checks_find_a_real_signal(run):
+    summary = run(patients(150), **{"checks.nested": 12, "checks.permutations": 19})
+    assert summary["permutations"]["p_value"] == 1 / 20
+    assert summary["permutations"]["observed"] == summary["cv_error"]
+    assert summary["nested"]["error"] == pytest.approx(summary["cv_error"], abs=0.08)
+
+
+def test_resources_follow_the_table_and_the_chunk_and_double_on_a_retry(tmp_path):
+    (tmp_path / "results/clean").mkdir(parents=True)
+
+    def plan(rows, chunk_size):
+        (tmp_path / "results/clean/table.json").write_text(f'{{"rows": {rows}, "features": 30}}')
+        return plan_for(tmp_path, {"search": {"chunk_size": chunk_size}})
+
+    small, large = (estimate(plan(rows, 10), "search") for rows in (10**4, 10**6))
+    assert large.mem_mb > 2 * small.mem_mb
+    assert large.runtime > 10 * small.runtime
+    assert estimate(plan(10**6, 100), "search").runtime > 5 * large.runtime
+    for request in resources_of(plan(10**5, 10), "nested").values():
+        assert request(None, 2) == 2 * request(None, 1)
