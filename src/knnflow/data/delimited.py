@@ -29,6 +29,7 @@ _ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 _EXCEL_HINT = re.compile(rb'"?sep=([\t -~])"?[^\w\n]*\n')
+_JUDGED_BYTES = 4_000_000
 _JUDGED_CHARACTERS = 2_000
 
 Body = tuple[list[pa.Array], IntArray]
@@ -87,8 +88,9 @@ def _lines(text: bytes, first_line: int) -> Iterator[str]:
 
 def _detect_separator(text: bytes, options: ReadOptions) -> str:
     """Choose the separator that gives rows of one length and the most numbers."""
-    head = "".join(islice(_lines(text, (options.skip_lines or 0) + 1), HEAD_ROWS)))
-    head = re.sub(r'"[^"]*"', "text", head) if '"' in head else head
+    start = text[: text.find(b"\n", _JUDGED_BYTES) + 1 or None]
+    head = "".join(islice(_lines(start, (options.skip_lines or 0) + 1), HEAD_ROWS))
+    head = re.sub(r'"[^"]*"', "text", head)
     # Of a long line the start tells enough.
     lines = [line[:_JUDGED_CHARACTERS] for line in head.split("\n") if line.strip()]
     scores = {separator: _score(lines, separator) for separator in _SEPARATORS}
