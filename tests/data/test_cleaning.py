@@ -123,6 +123,7 @@ def test_a_label_that_is_no_set_of_classes_is_refused(clean, labels, message):
         ("site_id", cycle(1, 2, 3), "identifier"),
         ("tag", [f"{number:05}" for number in SCATTERED], "identifier"),
         ("tag", [f"T-{number}" for number in SCATTERED], "identifier"),
+        ("index", SCATTERED, "identifier"),
         ("n", ROW + 1, "counts the rows"),
         ("n", np.argsort(SCATTERED), "counts the rows"),
         ("blank", "", "empty"),
@@ -212,6 +213,11 @@ def test_missing_values_are_nan_and_recorded(clean):
 def test_a_cell_that_is_no_usable_number_is_named(clean, cell, problem):
     with pytest.raises(UserError, match=f'table.csv, line 14, column "x": "{cell}" {problem}'):
         clean({"x": changed(BASE["x"], 12, cell)})
+
+
+def test_measurements_that_are_mostly_below_a_limit_are_no_category(clean):
+    with pytest.raises(UserError, match='column "x": "<1" is not a number'):
+        clean({"x": BASE["x"].astype(object).mask(ROW % 3 > 0, "<1")})
 
 
 @pytest.mark.parametrize("leak", [ROW % 2 * 5 + RNG.random(N), cycle("p", "q", "r", "q")])

@@ -69,6 +69,17 @@ def test_a_dataframe_gives_the_same_values_as_its_file(train, frame):
     assert new.id.tolist() == TABLE["id"].tolist()
 
 
+def test_a_sparse_first_row_is_not_taken_for_a_title(train, read):
+    text = "new,,70.5,,\n" + TABLE.to_csv(index=False, header=False)
+    new = read(text, train("2", header=False), header=False)
+    assert (len(new.row), new.id[0], new.values[0, 0]) == (21, "new", 70.5)
+
+
+def test_an_empty_dataframe_gives_no_rows(train):
+    trained = train()
+    assert read_new_rows(TABLE[:0], trained.schema, trained.feature_names).values.shape == (0, 5)
+
+
 def test_only_the_needed_columns_are_asked_for_and_spelling_is_forgiven(train, read):
     new = read(
         "PAIN ;Body_Mass\n MID;70,5\nawful;\n", train(), ["body mass", "pain=mid", "pain=low"]
@@ -79,7 +90,7 @@ def test_only_the_needed_columns_are_asked_for_and_spelling_is_forgiven(train, r
 
 def test_a_single_column_is_read(train, read):
     assert read("body mass\n70.5\n", train(), ["body mass"]).values.tolist() == [[70.5]]
-    with pytest.raises(UserError, match="separator"):
+    with pytest.raises(UserError, match='"age"'):
         read("age\n70,5\n71,5\n", train(), ["age"])
 
 

@@ -31,6 +31,8 @@ class Levels:
     """The commonest spelling of each."""
     codes: IntArray
     """Each row's position in `keys`, or -1 where it is missing."""
+    has_variants: bool
+    """Whether some level was spelled in several ways."""
 
     @property
     def counts(self) -> IntArray:
@@ -90,6 +92,7 @@ def read_levels(column: pa.Array, missing: Collection[str]) -> Levels:
         keys=keys,
         spellings=[max(sorted(uses[key]), key=uses[key].__getitem__) for key in keys],
         codes=np.array([code_of.get(key, -1) for key in cell_keys], dtype=np.int64)[positions],
+        has_variants=sum(key in uses for key in cell_keys) > len(keys),
     )
 
 

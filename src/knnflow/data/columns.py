@@ -76,7 +76,7 @@ def judge_column(reader: NumberReader, position: int, missing: Collection[str]) 
     numbers, unit = _read_numbers(reader, position)
     if unused := _unused(reader, position, numbers):
         return unused
-    if _is_numeric(numbers):
+    if numbers.is_numeric:
         return _measurement(reader, position, numbers, unit)
     levels = read_levels(reader.table.columns[position], missing)
     if len(levels.keys) > min(MAX_GUESSED_LEVELS, max(_FEW_LEVELS, levels.counts.sum() / 2)):
@@ -87,7 +87,7 @@ def judge_column(reader: NumberReader, position: int, missing: Collection[str]) 
 def judge_listed_column(reader: NumberReader, position: int, missing: Collection[str]) -> Verdict:
     """Read a column that the user wants as a feature, whatever it looks like."""
     numbers, unit = _read_numbers(reader, position)
-    if _is_numeric(numbers):
+    if numbers.is_numeric:
         return _measurement(reader, position, numbers, unit)
     return judge_categorical_column(reader, position, missing)
 
@@ -115,7 +115,7 @@ def looks_like_id(reader: NumberReader, position: int) -> bool:
 
 def _read_numbers(reader: NumberReader, position: int) -> tuple[Numbers, str]:
     numbers = reader.read(position)
-    if numbers.words is None or _is_numeric(numbers):
+    if numbers.is_numeric:
         return numbers, ""
     words = distinct(reader.table.columns[position].filter(numbers.words))[0]
     units = Counter(split_unit(word)[1] for word in words[:_WORDS_SEARCHED_FOR_A_UNIT])
@@ -123,14 +123,6 @@ def _read_numbers(reader: NumberReader, position: int) -> tuple[Numbers, str]:
     if not unit or count <= max(units.total() / 2, _FEW_LEVELS):
         return numbers, ""
     return reader.read(position, unit), unit
-
-
-def _is_numeric(numbers: Numbers) -> bool:
-    """Tell whether a column has at least as many numbers as words."""
-    if numbers.words is None or numbers.doubts is None:
-        return True
-    readable = np.count_nonzero(~np.isnan(numbers.values) | numbers.doubts)
-    return bool(readable >= np.count_nonzero(numbers.words))
 
 
 def _measurement(reader: NumberReader, position: int, numbers: Numbers, unit: str) -> Verdict:
@@ -153,15 +145,12 @@ def _unused(reader: NumberReader, position: int, numbers: Numbers) -> Unused | N
     name, column, values = table.names[position], table.columns[position], numbers.values
     if position in table.index_columns:
         return Unused("the pandas index", is_id=True)
-    is_numeric = _is_numeric(numbers)
-    if is_numeric and (_has_fractions(values[:16]) or _has_fractions(values)):
-        return None
-    if is_numeric and np.isnan(values).all():
+    if numbers.is_numeric and (_has_fractions(values) or np.isnan(values).all()):
         return None
     is_unnamed = position == 0 and table.headings is not None and not table.headings[0]
-    if is_named_like_id(name, column) or (is_unnamed and len(column.unique()) == len(column)):
+    if is_named_like_id("index" if is_unnamed else name, column):
         return _IDENTIFIER
-    if not is_numeric:
+    if not numbers.is_numeric:
         return _unused_text(name, column)
     if is_counter(values, table.rows):
         return _COUNTER
@@ -171,7 +160,8 @@ def _unused(reader: NumberReader, position: int, numbers: Numbers) -> Unused | N
 
 
 def _has_fractions(values: FloatArray) -> bool:
-    return bool((np.floor(values) < values).any())
+    # The first few values nearly always settle it.
+    return any((np.floor(part) < part).any() for part in (values[:16], values))
 
 
 def _unused_text(name: str, column: pa.Array) -> Unused | None:

@@ -185,7 +185,10 @@ def _parse_regular(text: bytes, separator: str, layout: Layout, length: int) -> 
     has_quotes = holds('"')
     # Arrow would keep a quote that follows a space, and accept one left open on the last line.
     is_left_open = text.count(b'"', text.rfind(b"\n", 0, end) + 1) % 2 == 1
-    if length < layout.width or is_left_open or (has_quotes and holds(f'{separator} "')):
+    follows_space = has_quotes and (
+        holds(f'{separator} "') or holds('\n "') or text.startswith(b" ", start)
+    )
+    if length < layout.width or is_left_open or follows_space:
         return None
     names = [str(position) for position in range(length)]
     try:

@@ -47,6 +47,10 @@ def learn_features(table: Table, roles: Roles, missing: Sequence[str], ledger: L
     unused: dict[int, Unused] = {}
     for position, name in enumerate(table.names):
         if position in roles.declared:
+            if position != roles.label:
+                ledger.column(
+                    "ignored", name, "set as the id, the group or the hold-out, so no feature"
+                )
             continue
         verdict = _judge(reader, position, roles, words)
         if isinstance(verdict, Unused):

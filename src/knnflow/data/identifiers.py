@@ -24,6 +24,8 @@ _ID_NAME = re.compile(
 _LOOSE_ID_NAME = re.compile(
     rf"({_THING})( ?(name|code|key))?|((first|last|full|file|sur) ?)?name|pid|sid|idx|nr|n°|code"
 )
+# And these only if no value repeats.
+_KEY_NAMES = frozenset(["index", "key", "no"])
 _INDIVIDUAL_NAME = re.compile(rf"\b({_INDIVIDUAL}|mrn|ssn|usubj)(id)?\b")
 _CODE = re.compile(r"[^\W\d][\w./#-]*?\d[\w./#-]*")
 
@@ -46,6 +48,8 @@ def is_named_like_id(name: str, column: pa.Array) -> bool:
     words = words_of(name)
     if _ID_NAME.fullmatch(words):
         return True
+    if words in _KEY_NAMES:
+        return len(column.unique()) == len(column)
     if not _LOOSE_ID_NAME.fullmatch(words):
         return False
     cells = distinct(column)[0]
@@ -57,7 +61,7 @@ def is_named_like_id(name: str, column: pa.Array) -> bool:
 def is_counter(values: FloatArray, rows: IntArray) -> bool:
     """Tell whether whole numbers count the rows. To be unique or sorted is not enough."""
     count = len(values)
-    if count < _SHORTEST_COUNTER:
+    if count < _SHORTEST_COUNTER or not np.isfinite(values).all():
         return False
     lowest, span = values.min(), np.ptp(values)
     if not count - 1 <= span < 2 * rows[-1]:

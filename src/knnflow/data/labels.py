@@ -58,6 +58,8 @@ def label_rows(
         for (table, _), part in zip(parts, levels, strict=True)
     ]
     _check_class_count(place, labelled[0].classes)
+    if levels[0].has_variants:
+        ledger.column("encoded", table.names[position], "spellings of the same class were merged")
     for key, spelling in sorted(spellings.items()):
         if names.get(key, spelling) != spelling:
             detail = f"{quote(spelling)} to {quote(names[key])}"

@@ -149,7 +149,8 @@ def _first_full_row(head: list[Record], numeric: list[int], options: ReadOptions
     for position, record in enumerate(head[:-1]):
         numbers, words = _tally_where_numeric(record, numeric)
         below = head[position + 1]
-        is_data = numbers > words and (_tally(record.cells)[1] == 0 or record.filled > 2)
+        is_metadata = len(record.cells) < usual_length(head) or record.cells[0].endswith(":")
+        is_data = numbers >= max(words, 1) and not (is_metadata and _is_word(record.cells[0]))
         is_narrow = 2 * record.filled <= full or record.cells[0].startswith("# ")
         tops_a_header = record.filled < below.filled and _tally(below.cells)[0] == 0 and numeric
         if is_data or not (is_narrow or tops_a_header):
@@ -198,7 +199,8 @@ def _starts_with_units(body: list[Record], numeric: list[int]) -> bool:
     if len(body) <= _ROWS_TO_JUDGE_BY:
         return False
     numbers, words = _tally_where_numeric(body[0], numeric)
-    if numbers or not words or (words == 1 and body[0].filled > 1):
+    is_lone_unit = words == body[0].filled == 1 and len(numeric) > 1
+    if numbers or not (words > 1 or is_lone_unit):
         return False
     cells = enumerate(body[0].cells[:_JUDGED_COLUMNS])
     return not any(_is_word(cell) and cell in _column(body[1:], i) for i, cell in cells)

@@ -8,7 +8,9 @@ import pandas as pd
 from knnflow.data.names import count_of, quote_some
 from knnflow.method.arrays import IntArray
 
-Action = Literal["dropped", "ignored", "encoded", "renamed", "grouped", "missing", "flagged"]
+Action = Literal[
+    "dropped", "ignored", "encoded", "renamed", "grouped", "missing", "flagged", "kept"
+]
 
 _VERBS: dict[Action, str] = {
     "flagged": "Check",
@@ -18,6 +20,7 @@ _VERBS: dict[Action, str] = {
     "encoded": "Encoded",
     "missing": "Missing values in",
     "renamed": "Renamed",
+    "kept": "Kept",
 }
 
 

@@ -19,7 +19,7 @@ def _written_with(mark: str) -> re.Pattern[str]:
 
 _PATTERNS = {mark: _written_with(mark) for mark in _OTHER_MARK}
 _TO_PLAIN = {mark: str.maketrans(mark, ".", other + _SPACES) for mark, other in _OTHER_MARK.items()}
-_MAY_BE_A_NUMBER = re.compile(r"[\W\d][\W\deE]*|(?i:[+-]?inf(inity)?)")
+_MAY_BE_A_NUMBER = re.compile(r"[\W\d][\W\deE]*|(?ai:[+-]?inf(inity)?)")
 _OTHER_NEGATIVE = re.compile(r"[−–](.+)|\(([\d., ]+)\)|([\d., ]+)-")
 _WITH_UNIT = re.compile(r"([-−]?)([$€£¥₹]) ?(.+)|(.*\d)\s*((?:[^\W\d]|[%°$€£¥₹])(?:[^\W\d]|/)*)")
 
@@ -28,7 +28,7 @@ def readings(cell: str) -> dict[str, float]:
     """Map each decimal mark under which a cell is a number to the value that it then has."""
     if not _MAY_BE_A_NUMBER.fullmatch(cell):
         return {}
-    if cell[-1] in "fFyY":
+    if cell.isdecimal() or cell[-1] in "fFyY":  # Whole or infinite.
         return dict.fromkeys(_PATTERNS, float(cell))
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell)

@@ -24,6 +24,7 @@ _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _BLOCK_CELLS = 50_000
 _SAMPLED_CELLS = 5_000
 _SAMPLED_COLUMNS = 500
+_NUMBERS_PER_WORD = 8
 _TRIED_FIRST = 1_000
 
 
@@ -34,6 +35,8 @@ class Numbers:
     values: FloatArray
     words: BoolArray | None = None
     doubts: BoolArray | None = None
+    is_numeric: bool = True
+    """Whether the words are strays among numbers, and not the other way round."""
 
 
 class NumberReader:
@@ -147,7 +150,12 @@ class NumberReader:
                 values[i] = next(iter(by_mark.values()))
             else:
                 doubts[i] = True
-        return Numbers(values[rows], words[rows], doubts[rows])
+        numbers = ~np.isnan(values) | doubts
+        # Most rows may say "<0.5" in a column whose other values are all measurements.
+        is_numeric = numbers[rows].sum() >= words[rows].sum() or (
+            numbers.sum() > _NUMBERS_PER_WORD * words.sum()
+        )
+        return Numbers(values[rows], words[rows], doubts[rows], bool(is_numeric))
 
 
 def _sample(table: Table) -> set[str]:

@@ -74,7 +74,7 @@ def build_samples(
         stays &= ~leaks
     keys = [np.where(stays, link.keys, -1) for link in links]
     for link, kept in zip(links, keys, strict=True):
-        reason = f"rows with the same {link.shared} stay on one side of every split"
+        reason = f"those with the same {link.shared} stay on one side of every split"
         ledger.rows("grouped", rows[is_linked(kept)], reason)
 
     sides = pa.array(["validation", "train"] if len(parts) > 1 else [None, None], pa.string())
@@ -165,6 +165,6 @@ def _copies(
     if keys.max() < 0:
         return []
     if chance_explains_copies(features.sources.values(), int(is_training.sum())):
-        ledger.table("ignored", "that some rows are identical: chance explains it")
+        ledger.table("kept", "identical rows as independent, because chance explains them")
         return []
     return [_Link(keys, "features (copies)")]
