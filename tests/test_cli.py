@@ -36,7 +36,7 @@ def test_a_newcomer_gets_from_a_workbook_to_a_report_in_two_commands(tmp_path):
     assert "Hold-out error" in said
     assert "Building DAG" not in said
     assert "Building DAG" in (tmp_path / "results/logs/snakemake.log").read_text()
-    assert "/1,000 splits" in os.read(screen, 10**6).decode()
+    assert b"/1,000 splits" in os.read(screen, 10**6)
     assert summary_of(tmp_path / "results")["positive"] == "Yes"
     assert (tmp_path / "results/report.html").exists()
 

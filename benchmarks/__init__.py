@@ -1,0 +1,1 @@
+"""Times knnflow beside its peers: `make bench`."""
