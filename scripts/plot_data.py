@@ -1,3 +1,5 @@
+"""Draw the table: its classes, its leading features and their ranking."""
+
 from knnflow.data.study import load_study
 from knnflow.pipeline.job import Job, run_job
 from knnflow.report.data_figures import (
@@ -12,7 +14,6 @@ from knnflow.report.style import save_figures
 
 
 def main(job: Job) -> None:
-    """Draw the table: its classes, its leading features and their ranking."""
     study, ranking = load_study(job.results), read_records(job.results / "rank/ranking.parquet")
     training, ranked = study.training(), ranked_features(ranking)
     figures = {

@@ -1,3 +1,7 @@
+"""Draw the decision regions on two features and on three."""
+
+import json
+
 from knnflow.data.study import load_study
 from knnflow.pipeline.job import Job, run_job
 from knnflow.report.feature_figures import ranked_features
@@ -11,11 +15,8 @@ from knnflow.report.views import choose_views
 
 
 def main(job: Job) -> None:
-    """Draw the decision regions on two features and on three."""
-    training, selected = (
-        load_study(job.results).training(),
-        job.read_json("aggregate/selected.json"),
-    )
+    training = load_study(job.results).training()
+    selected = job.read_json("aggregate/selected.json")
     ranking = read_records(job.results / "rank/ranking.parquet")
     ranked, compare = ranked_features(ranking, selected["ranking"]), job.settings["compare"]
     flat, solid = (
@@ -29,10 +30,9 @@ def main(job: Job) -> None:
     figures = {"regions_2d": regions_2d_figure(flat), "regions_3d": regions_3d_figure(solid)}
     save_figures(figures, job.output, job.settings)
     viewer = viewer_data(solid)
-    job.write_json("plots/regions.json", viewer)
-    job.output("plots/regions_3d.html").write_text(
-        render("regions_3d.html", viewer=viewer), "utf-8"
-    )
+    job.output("plots/regions.json").write_text(json.dumps(viewer))
+    page = render("regions_3d.html", viewer=viewer)
+    job.output("plots/regions_3d.html").write_text(page, "utf-8")
 
 
 if __name__ == "__main__":

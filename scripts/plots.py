@@ -1,3 +1,5 @@
+"""Draw the search, the validation and the checks."""
+
 from knnflow.data.parquet import read_columns
 from knnflow.pipeline.job import Job, run_job
 from knnflow.report.check_figures import nested_figure, permutations_figure
@@ -12,8 +14,6 @@ from knnflow.report.style import save_figures
 
 
 def main(job: Job) -> None:
-    """Draw the search, the validation and the checks."""
-
     def table(name: str) -> list[Record]:
         return read_records(job.results / f"{name}.parquet")
 

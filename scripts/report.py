@@ -1,9 +1,10 @@
+"""Write the study up as one self-contained page."""
+
 from knnflow.pipeline.job import Job, run_job
 from knnflow.report.page import report_page
 
 
 def main(job: Job) -> None:
-    """Write the study up as one self-contained page."""
     job.output("report.html").write_text(report_page(job.results), "utf-8")
 
 

@@ -79,11 +79,11 @@ def test_26_classes_all_look_different():
     ],
 )
 def test_long_names_of_many_classes_and_features_stay_inside_the_figure(draw):
-    names = [f"a very long name, as a questionnaire would have it, {n:04}" for n in range(2000)]
+    names = [f"A VERY LONG NAME, AS A QUESTIONNAIRE WOULD HAVE IT, {n:04}" for n in range(2000)]
     figure = draw(random_study(names, names[:26]))
     renderer = FigureCanvasAgg(figure).get_renderer()
     figure.draw(renderer)
-    named = [text for text in figure.findobj(Text) if "very long" in text.get_text()]
+    named = [text for text in figure.findobj(Text) if "VERY LONG" in text.get_text()]
     assert 26 <= len(named) <= 60
     for text in named + figure.texts:
         assert all(figure.bbox.contains(*at) for at in text.get_window_extent(renderer).corners())

@@ -17,6 +17,7 @@ from knnflow.report.layout import (
     absent_figure,
     add_colour_bar,
     legend_entry,
+    name_axis,
     name_columns,
     name_rows,
     panel_figure,
@@ -97,8 +98,8 @@ def scatter_figure(
     )
     for axes, (across, up), panel_points in zip(panels, drawn, points, strict=True):
         draw_points(axes, panel_points)
-        axes.set_xlabel(shorten(across), size=8)
-        axes.set_ylabel(shorten(up), size=8)
+        name_axis(axes.xaxis, across)
+        name_axis(axes.yaxis, up)
     return figure
 
 
@@ -171,7 +172,7 @@ def distributions_figure(study: Study, ranked: Sequence[str]) -> Figure:
             axes.set_xticks(levels)
         show_as_percent(axes.yaxis)
         axes.locator_params(axis="y", nbins=3)
-        axes.set_xlabel(shorten(name), size=8)
+        name_axis(axes.xaxis, name)
     return figure
 
 

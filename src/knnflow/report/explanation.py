@@ -1,6 +1,7 @@
 """Why each new case got its class: its neighbours, and the features that put it among them."""
 
 import math
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
@@ -45,8 +46,9 @@ def explanation_figure(neighbours: "pd.DataFrame", contributions: "pd.DataFrame"
     features = [contributions[contributions["row"] == case].head(_MOST_BARS) for case in shown]
     voter_names = [_voter_names(frame.head(_MOST_BARS)) for frame in voters]
     feature_names = [_feature_names(frame) for frame in features]
-    all_names = voter_names + feature_names
-    room = text_width([name for names in all_names for name in names]) + 0.2
+    voter_room, feature_room = (
+        text_width(list(chain(*names))) + 0.25 for names in (voter_names, feature_names)
+    )
 
     figure, panels = panel_figure(
         "Why each case got its class",
@@ -55,10 +57,10 @@ def explanation_figure(neighbours: "pd.DataFrame", contributions: "pd.DataFrame"
         "between the two leading classes, with the case’s value (and its neighbours’ mean).",
         count=2 * len(shown),
         columns=2,
-        width=2 * room + 5.2,
-        height=0.2 + 0.15 * max(map(len, all_names)),
-        left=room,
-        top=0.45,
+        width=voter_room + feature_room + 4.8,
+        height=0.2 + 0.15 * max(map(len, voter_names + feature_names)),
+        left=[voter_room, feature_room],
+        top=0.3,
     )
     labels = {label for frame in voters for label in frame["neighbour_label"]}
     colours = {label: class_colour(code) for code, label in enumerate(sorted(labels))}
@@ -66,8 +68,7 @@ def explanation_figure(neighbours: "pd.DataFrame", contributions: "pd.DataFrame"
         left, right = panels[2 * index : 2 * index + 2]
         predicted = voters[index]["predicted"].iloc[0]
         _draw_voters(left, voters[index], voter_names[index], colours)
-        heading = f"Row {case}: {shorten(predicted)}"
-        left.set_title(heading, weight="bold")
+        left.set_title(f"Row {case}: {shorten(predicted)}", weight="bold")
         _draw_support(right, features[index], feature_names[index], predicted, colours)
     return figure
 
@@ -94,10 +95,11 @@ def _draw_voters(
     nearest, rows = voters.head(len(names)), range(len(names))
     axes.hlines(rows, 0, nearest["distance"], color=PALE, linewidth=1)
     voter_colours = [colours[label] for label in nearest["neighbour_label"]]
-    axes.scatter(nearest["distance"], rows, c=voter_colours, s=28, zorder=3, clip_on=False)
+    axes.scatter(nearest["distance"], rows, c=voter_colours, s=28, zorder=3)
     name_rows(axes, names)
     which = f"nearest {len(names)} of " if len(names) < len(voters) else ""
-    axes.set_xlim(0, 1.08 * nearest["distance"].max() or 1)
+    farthest = nearest["distance"].max() or 1
+    axes.set_xlim(-0.04 * farthest, 1.06 * farthest)
     axes.set_xlabel(f"Distance ({which}{counted(len(voters), 'voter')})", size=8)
     axes.locator_params(axis="x", nbins=3)
 

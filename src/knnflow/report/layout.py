@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -24,6 +25,7 @@ WIDE, NARROW = 7.0, 4.8  # a journal's page and a column and a half
 MOST_NAMES = 30
 COLOUR_BAR_ROOM = 0.85
 _EDGE, _GAP, _LINE = 0.12, 0.15, 0.165
+_AXIS_NAME_ROOM = 2.4
 _POINTS_PER_INCH = 72
 
 
@@ -36,7 +38,7 @@ def panel_figure(
     columns: int = 1,
     width: float = WIDE,
     height: float | None = None,
-    left: float = 0.7,
+    left: float | Sequence[float] = 0.7,
     right: float = 0.0,
     top: float = 0.1,
     bottom: float = 0.5,
@@ -45,11 +47,11 @@ def panel_figure(
     """Make a figure of `count` equal panels, with a title and legend above and a note below.
 
     `width` is the figure's and `height` a panel's (square if left out). `left`, `top` and `bottom`
-    are the room for text around each panel; `right` is the room after the last column.
+    are the room for text around each panel, `left` perhaps by column; `right` follows the last one.
     """
     columns = min(columns, count)
-    column_width = (width - right - _EDGE) / columns
-    panel_width = column_width - left - _GAP
+    lefts = np.broadcast_to(left, columns).cumsum().tolist()
+    panel_width = (width - right - _EDGE - lefts[-1]) / columns - _GAP
     height = height or panel_width
     row_height = top + height + bottom
 
@@ -81,7 +83,7 @@ def panel_figure(
 
     panels = []
     for row, column in (divmod(index, columns) for index in range(count)):
-        x = column * column_width + left
+        x = lefts[column] + column * (panel_width + _GAP)
         y = total - header - row * row_height - top - height
         box = (x / width, y / total, panel_width / width, height / total)
         axes = figure.add_axes(box, projection=projection)
@@ -116,6 +118,14 @@ def text_width(texts: Sequence[str]) -> float:
     font = FontProperties(size=SMALL_FONT_SIZE)
     widths = (text_to_path.get_text_width_height_descent(t, font, ismath=False)[0] for t in texts)
     return max(widths, default=0.0) / _POINTS_PER_INCH
+
+
+def name_axis(axis: Axis, name: str) -> None:
+    """Label an axis with a feature's name, cut to the room that a panel has for it."""
+    name = shorten(name, 60)
+    while text_width([name]) > _AXIS_NAME_ROOM:
+        name = shorten(name, len(name) - 2)
+    axis.set_label_text(name, size=SMALL_FONT_SIZE)
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:

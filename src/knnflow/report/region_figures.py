@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
-from knnflow.report.layout import WIDE, absent_figure, panel_figure, shorten
+from knnflow.report.layout import WIDE, absent_figure, name_axis, panel_figure, shorten
 from knnflow.report.outlines import outline, shaded_classes
 from knnflow.report.points import class_legend, draw_points
 from knnflow.report.regions import Atlas, Regions
@@ -44,8 +44,9 @@ def regions_2d_figure(atlas: Atlas) -> Figure:
         if len(classes) > len(PALETTE):
             _name_regions(axes, regions, classes)
         axes.spines[:].set_visible(True)
-        across, up = map(shorten, regions.view.features)
-        axes.set(xlabel=across, ylabel=up, title=shorten(regions.view.title, 40))
+        for axis, name in zip((axes.xaxis, axes.yaxis), regions.view.features, strict=True):
+            name_axis(axis, name)
+        axes.set_title(shorten(regions.view.title), loc="center")
     return figure
 
 
@@ -98,7 +99,9 @@ def _regions_figure(
 def _name_regions(axes: Axes, regions: Regions, classes: Sequence[str]) -> None:
     """Write each class's name where its region is thickest, since hues repeat among so many."""
     for code in np.unique(regions.predicted):
-        core = regions.predicted == code
+        core = _erode(_erode(regions.predicted == code))
+        if not core.any():  # a sliver's name would cover its neighbours
+            continue
         while (eroded := _erode(core)).any():
             core = eroded
         boxes = np.argwhere(core)
@@ -131,12 +134,12 @@ def _draw_solids(axes: Axes3D, regions: Regions, codes: Sequence[int]) -> None:
 
 
 def _frame_cube(axes: Axes3D, regions: Regions) -> None:
-    for letter, name, low, high in zip(
-        "xyz", regions.view.features, regions.low, regions.high, strict=True
-    ):
-        axes.set(**{f"{letter}lim": (low, high)})
-        getattr(axes, f"set_{letter}label")(shorten(name), size=8, labelpad=2)
-        getattr(axes, f"{letter}axis").set_pane_color("white")
+    xlim, ylim, zlim = zip(regions.low, regions.high, strict=True)
+    axes.set(xlim=xlim, ylim=ylim, zlim=zlim)
+    for axis, name in zip((axes.xaxis, axes.yaxis, axes.zaxis), regions.view.features, strict=True):
+        name_axis(axis, name)
+        axis.labelpad = 2
+        axis.set_pane_color("white")
     axes.locator_params(nbins=4)
     axes.tick_params(pad=0, labelsize=7)
     axes.grid(False)

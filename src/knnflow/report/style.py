@@ -19,8 +19,7 @@ FONT_SIZE, SMALL_FONT_SIZE = 9, 8
 _STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": GREY,
-    "axes.formatter.limits": (-5, 6),
-    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-3, 5),
     "axes.labelcolor": INK,
     "axes.linewidth": 0.7,
     "axes.spines.right": False,
@@ -37,6 +36,7 @@ _STYLE: dict[str, Any] = {
     "pdf.fonttype": 42,  # journals refuse the default, Type 3
     "svg.hashsalt": "knnflow",
     "text.color": INK,
+    "text.hinting": "no_hinting",  # cheaper, and text is then as wide as it is measured
     "text.parse_math": False,  # a column named $x^2$ is a name
     "xtick.color": GREY,
     "xtick.labelsize": SMALL_FONT_SIZE,
