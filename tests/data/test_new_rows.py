@@ -90,7 +90,7 @@ def test_only_the_needed_columns_are_asked_for_and_spelling_is_forgiven(train, r
 
 def test_a_single_column_is_read(train, read):
     assert read("body mass\n70.5\n", train(), ["body mass"]).values.tolist() == [[70.5]]
-    with pytest.raises(UserError, match='"age"'):
+    with pytest.raises(UserError, match="separator"):
         read("age\n70,5\n71,5\n", train(), ["age"])
 
 

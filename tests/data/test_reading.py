@@ -86,6 +86,8 @@ QUIRKS = {
     "title": "Trial 7, final\n\nExported:,2024\n" + CSV,
     "padded title": "Trial 7,,,\n,,,\n" + CSV,
     "row of units": lines(HEADER, "g,mm,,", *ROWS),
+    "row of dashes for units": lines(HEADER, "-,-,-,", *ROWS),
+    "title that is the label's name": "Outcome\n" + CSV,
     "row of totals": lines(HEADER, *ROWS, f"Total,,{TABLE['count'].sum()},"),
     "blank rows": lines(HEADER, "", *ROWS[:5], ",,,", "  ", *ROWS[5:], ",,,", ""),
     "trailing separators": CSV.replace("\n", ",\n"),
@@ -224,6 +226,11 @@ def with_lines(changes, rows=ROWS * 20):
 def test_a_broken_row_is_an_error_with_its_line(save, line, row, message):
     with pytest.raises(UserError, match=f"table.csv, line {line}: {message}"):
         load_and_clean(save(with_lines({line: row})), label="outcome")
+
+
+def test_a_header_that_is_too_short_is_not_taken_for_a_title(save):
+    with pytest.raises(UserError, match="line 2: 4 cells where the table has 2 columns"):
+        load_and_clean(save(lines("mass,outcome", *ROWS)), label="outcome")
 
 
 @pytest.mark.parametrize("second", ['1,2,3,"guéri"', '1,2,3,guéri"'])

@@ -133,7 +133,7 @@ def _named_header(head: list[Record], numeric: list[int], options: ReadOptions) 
     best, best_score = None, (0, 0)
     for position, record in enumerate(head if options.skip_lines is None else head[:1]):
         score = count_expected(record.cells, options), record.filled
-        if score[0] and score > best_score and 2 * record.filled > full:
+        if score[0] and score > best_score:
             best, best_score = position, score
         numbers, words = _tally_where_numeric(record, numeric)
         if record.filled >= full and (numbers > words or best is not None) and record.filled > 2:
@@ -199,8 +199,9 @@ def _starts_with_units(body: list[Record], numeric: list[int]) -> bool:
     if len(body) <= _ROWS_TO_JUDGE_BY:
         return False
     numbers, words = _tally_where_numeric(body[0], numeric)
-    is_lone_unit = words == body[0].filled == 1 and len(numeric) > 1
-    if numbers or not (words > 1 or is_lone_unit):
+    # Short of two units, the row must hold nothing else but the dashes that mean "no unit".
+    is_bare = body[0].filled == words + body[0].cells.count("-") and len(numeric) > 1
+    if numbers or not (words > 1 or is_bare):
         return False
     cells = enumerate(body[0].cells[:_JUDGED_COLUMNS])
     return not any(_is_word(cell) and cell in _column(body[1:], i) for i, cell in cells)
