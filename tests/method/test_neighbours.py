@@ -4,6 +4,7 @@ import pytest
 
 from knnflow.method.neighbours import Neighbours
 
+ROW_COUNTS = [1, 5, 63, 64, 65, 300, 513, 1500, 6000]  # around a block, a page and a run
 TABLES = {
     "continuous": lambda rng, shape: rng.normal(size=shape),
     "binary": lambda rng, shape: rng.integers(0, 2, shape).astype(float),
@@ -22,7 +23,7 @@ TABLES = {
 
 def random_problem(kind, seed):
     rng = np.random.default_rng(seed)
-    n_rows, n_features = rng.choice([1, 5, 63, 64, 65, 300, 1500]), rng.choice([1, 2, 3, 7, 21])
+    n_rows, n_features = rng.choice(ROW_COUNTS), rng.choice([1, 2, 3, 7, 21, 70])
     values = TABLES[kind](rng, (n_rows + 13, n_features))
     n_classes = int(rng.choice([2, 3, 9]))
     labels = rng.integers(0, n_classes, n_rows)
@@ -33,7 +34,7 @@ def random_problem(kind, seed):
 
 
 @pytest.mark.parametrize("kind", TABLES)
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(24))
 def test_every_cell_votes_as_the_twin_does(kind, seed):
     rng, reference, labels, queries, scale, n_classes = random_problem(kind, seed)
     counts = np.unique([*rng.integers(1, len(scale) + 1, 2), len(scale)])
@@ -49,7 +50,9 @@ def test_every_cell_votes_as_the_twin_does(kind, seed):
     for (q, c, w, j), label in np.ndenumerate(predicted):
         cell = {"k": ks[j], "distance": distance, "weights": weightings[w]}
         used = slice(counts[c])
-        twin = naive.vote(reference[:, used], labels, queries[q, used], scale[used], **cell, **rules)
+        twin = naive.vote(
+            reference[:, used], labels, queries[q, used], scale[used], **cell, **rules
+        )
         assert label == twin[0]
 
 

@@ -6,5 +6,6 @@ from numpy.typing import NDArray
 BoolArray = NDArray[np.bool_]
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]
+RoughArray = NDArray[np.float32]
 
 TIE = 1e-9  # the relative difference within which distances, votes and scores are tied

@@ -1,16 +1,19 @@
 """Exact nearest-neighbour votes: the one door to the compiled search."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from knnflow.method.arrays import FloatArray, IntArray
-from knnflow.method.kernel.ballot import Ballot, ClassArray
-from knnflow.method.kernel.classify import Details, classify
-from knnflow.method.kernel.layout import Layout, lay_out, padded
+from knnflow.method.arrays import FloatArray, IntArray, RoughArray
+from knnflow.method.kernel.ballot import Ballot, ClassArray, Electorate
+from knnflow.method.kernel.classify import Details, Workspace, classify
+from knnflow.method.kernel.layout import BUNDLE, Layout, bundled, lay_out
 from knnflow.method.kernel.shortlist import empty_shortlist
 from knnflow.method.kernel.sorting import empty_pairs
+from knnflow.method.kernel.sweep import empty_sweep
 
 BATCH_NUMBERS = 2**21  # about how many numbers a batch of queries may hold
 
@@ -37,6 +40,31 @@ def _empty_details(n_queries: int, n_classes: int, listed: int) -> Details:
 
 
 _NO_DETAILS = _empty_details(0, 0, 0)
+_NO_BUNDLES = np.empty((0, 0, BUNDLE), np.float32)
+
+
+def empty_workspace(
+    n_rows: int,
+    n_classes: int,
+    *,
+    counts: Sequence[int],
+    ks: Sequence[int],
+    distance: str,
+    weights: Sequence[str],
+) -> Workspace:
+    """Make room to ask one grid of any set of exactly `n_rows` reference rows."""
+    k = int(min(ks[-1], n_rows))
+    sweep = empty_sweep(np.array(counts, np.int64), k, n_rows, manhattan=distance == "manhattan")
+    return Workspace(
+        sweep,
+        empty_shortlist(k, n_rows),
+        empty_pairs(n_rows),
+        np.empty(n_rows),
+        Ballot(
+            np.array(ks, np.int64), np.empty(n_classes, np.int64), np.ones((2, n_rows), np.int64)
+        ),
+        np.array([weighting == "distance" for weighting in weights]),
+    )
 
 
 class Neighbours:
@@ -58,82 +86,84 @@ class Neighbours:
         self._scale = np.array(scale, np.float64)
         # Any row will do as the origin: it keeps a large offset from using up float32's digits.
         self._centre = np.array(values[len(values) // 2], np.float64)
-        self._reference = self._lay_out(values)
-        self._labels = labels[self._reference.origin].astype(np.int64, copy=False)
-        self._nearest_wins = vote_ties == "nearest"
-        sizes = np.bincount(labels, minlength=n_classes) * self._nearest_wins
-        self._precedence = sizes * n_classes - np.arange(n_classes)
+        self._reference = self._lay_out(values, as_queries=False)
+        self._size = (len(values), n_classes)
+        nearest_wins = vote_ties == "nearest"
+        class_sizes = np.bincount(labels, minlength=n_classes)
+        self._electorate = Electorate(
+            labels.astype(np.uint16).take(self._reference.origin),
+            nearest_wins,
+            precedence=class_sizes * (n_classes * nearest_wins) - np.arange(n_classes),
+        )
 
-    def predict_grid(
-        self,
-        queries: FloatArray,
-        *,
-        counts: Sequence[int],
-        ks: Sequence[int],
-        distance: str,
-        weights: Sequence[str],
+    def predict_grid(self, queries: FloatArray, **grid: Any) -> Iterator[tuple[slice, ClassArray]]:
+        """Yield batches of queries with their classes: queries x counts x weights x ks.
+
+        `grid` holds the keywords of `empty_workspace`.
+        """
+        return self.predict_in(empty_workspace(*self._size, **grid), queries)
+
+    def predict_in(
+        self, workspace: Workspace, queries: FloatArray
     ) -> Iterator[tuple[slice, ClassArray]]:
-        """Yield batches of queries with their classes: queries x counts x weights x ks."""
-        for batch in self._batches(queries, len(counts) * len(weights) * len(ks) // 4):
-            yield batch, self._classify(queries[batch], counts, ks, distance, weights, _NO_DETAILS)
+        """Do as `predict_grid` does, in a workspace that many splits share."""
+        for batch in _batches(queries, prod(_answers_shape(workspace)) // 4):
+            layout = self._lay_out(queries[batch], as_queries=True)
+            yield batch, self._classify(layout, workspace, _NO_DETAILS)
 
     def vote(
         self, queries: FloatArray, *, k: int, distance: str, weights: str, listed: int = 1
     ) -> Votes:
         """Vote on all features, and list each query's `listed` nearest rows."""
-        details = _empty_details(len(queries), len(self._precedence), listed)
+        workspace = empty_workspace(
+            *self._size, counts=[len(self._scale)], ks=[k], distance=distance, weights=[weights]
+        )
+        details = _empty_details(len(queries), self._size[1], listed)
         predicted = np.empty(len(queries), np.int64)
-        for batch in self._batches(queries, 0):
+        for batch in _batches(queries, 0):
+            layout = self._lay_out(queries[batch], as_queries=True)
             part = Details._make(array[batch] for array in details)
-            classes = self._classify(
-                queries[batch], [len(self._scale)], [k], distance, [weights], part
-            )
-            predicted[batch] = classes.ravel()
+            predicted[batch] = self._classify(layout, workspace, part).ravel()
+            is_repeat = layout.shared == len(self._scale)
+            first_of_kind = layout.origin[~is_repeat][(~is_repeat).cumsum() - 1]
+            for array in part:
+                array[layout.origin[is_repeat]] = array[first_of_kind[is_repeat]]
         all_votes = details.shares.sum(axis=1, keepdims=True)
         for votes in (details.shares, details.voter_shares):
             votes /= all_votes
         return Votes(predicted, *details)
 
-    def _batches(self, queries: FloatArray, answers_per_query: int) -> Iterator[slice]:
-        size = max(BATCH_NUMBERS // (queries.shape[1] + answers_per_query), 64)
-        return (slice(start, start + size) for start in range(0, len(queries), size))
+    @cached_property
+    def _bundles(self) -> RoughArray:
+        return bundled(self._reference.blocks)
 
-    def _lay_out(self, values: FloatArray) -> Layout:
+    def _lay_out(self, values: FloatArray, *, as_queries: bool) -> Layout:
         # A read-only or strided array is another type to Numba, which would compile again.
-        return lay_out(np.require(values, np.float64, ["C", "W"]), self._centre, self._scale)
-
-    def _classify(
-        self,
-        queries: FloatArray,
-        counts: Sequence[int],
-        ks: Sequence[int],
-        distance: str,
-        weights: Sequence[str],
-        details: Details,
-    ) -> ClassArray:
-        n_rows, n_features = len(self._labels), len(self._scale)
-        count_array = np.array(counts, np.int64)
-        scales = np.zeros((len(counts), padded(n_features)))
-        scales[:, :n_features] = self._scale * (np.arange(n_features) < count_array[:, None])
-        shortlist = empty_shortlist(
-            count_array,
-            int(min(ks[-1], n_rows)),
-            len(self._reference.rough),
-            manhattan=distance == "manhattan",
+        plain = np.array(
+            values, np.float64, order="C", copy=None if values.flags.writeable else True
         )
-        tally = np.empty(len(self._precedence))
-        predicted = np.empty((len(queries), len(counts), len(weights), len(ks)), np.int16)
+        return lay_out(plain, self._centre, self._scale, as_queries=as_queries)
+
+    def _classify(self, queries: Layout, workspace: Workspace, details: Details) -> ClassArray:
+        predicted = np.empty((len(queries.values), *_answers_shape(workspace)), np.uint16)
+        bundles = self._bundles if workspace.sweep.blocks_per_page > 1 else _NO_BUNDLES
         classify(
             self._reference,
-            self._lay_out(queries),
-            scales,
-            np.array([weighting == "distance" for weighting in weights]),
-            shortlist,
-            Ballot(
-                np.array(ks, np.int64), self._labels, self._nearest_wins, self._precedence, tally
-            ),
-            empty_pairs(n_rows),
+            bundles,
+            queries,
+            self._scale,
+            self._electorate,
+            workspace,
             predicted,
             details,
         )
         return predicted
+
+
+def _answers_shape(workspace: Workspace) -> tuple[int, int, int]:
+    return len(workspace.sweep.counts), len(workspace.by_distance), len(workspace.ballot.ks)
+
+
+def _batches(queries: FloatArray, answers_per_query: int) -> Iterator[slice]:
+    size = max(BATCH_NUMBERS // (queries.shape[1] + answers_per_query), 64)
+    return (slice(start, start + size) for start in range(0, len(queries), size))

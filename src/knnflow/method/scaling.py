@@ -36,7 +36,9 @@ def fit_scaler(values: FloatArray, scaling: str) -> Scaler:
             centre, spread = np.zeros_like(low), np.ones_like(low)
         case _:
             raise ValueError(f"Unknown scaling: {scaling!r}")
-    return Scaler(centre, (extent > SMALLEST_SPREAD) / np.where(spread > SMALLEST_SPREAD, spread, 1))
+    return Scaler(
+        centre, (extent > SMALLEST_SPREAD) / np.where(spread > SMALLEST_SPREAD, spread, 1)
+    )
 
 
 def medians(values: FloatArray) -> FloatArray:

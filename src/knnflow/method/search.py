@@ -1,6 +1,7 @@
 """Score every cell of a grid on each split, refitting everything on the split's reference rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,7 +10,9 @@ import numpy as np
 from knnflow.errors import UserError
 from knnflow.method.arrays import FloatArray, IntArray
 from knnflow.method.grid import Errors, Grid
-from knnflow.method.neighbours import Neighbours
+from knnflow.method.kernel.ballot import count_mistakes
+from knnflow.method.kernel.classify import Workspace
+from knnflow.method.neighbours import Neighbours, empty_workspace
 from knnflow.method.ranking import Anova, anova_order, mrmr_order, rank_features
 from knnflow.method.scaling import fit_scaler, impute, medians
 from knnflow.method.splits import NOTHING_TO_SCORE, Split
@@ -62,46 +65,55 @@ class Search:
         fitted_once: FittedOnce | None = None,
     ) -> None:
         complete = values if fitted_once is None else impute(values, fitted_once.fill)
-        self._values = np.ascontiguousarray(complete)
+        self._values = np.asfortranarray(complete)  # each split takes whole columns
         self._labels, self._grid, self._vote_ties = labels, grid, vote_ties
         self._fitted_once = fitted_once
-        self.n_classes = int(labels.max()) + 1
+        self._n_classes = int(labels.max()) + 1
         self._anova = Anova(self._values, labels)
         self._incomplete_values = self._values[:, self._anova.incomplete]
 
     def score(
         self, splits: Iterable[Split], on_split: Callable[[], object] = lambda: None
     ) -> Errors:
-        """Score the grid on each split, calling `on_split` after each."""
-        results = []
-        for split, trials in self.trials(splits):
-            results.append((*self._errors(split, trials), len(split.reference), len(split.scored)))
-            on_split()
-        return Errors._make(np.array(column) for column in zip(*results, strict=True))
+        """Score the grid on each split, calling `on_split` after each. Threads may share a search."""
+        grid, results = self._grid, []
 
-    def _errors(self, split: Split, trials: Trials) -> tuple[FloatArray, FloatArray]:
-        grid, truth = self._grid, self._labels[split.scored].astype(np.int16)
-        if not len(truth):
-            raise UserError(NOTHING_TO_SCORE)
-        class_sizes = np.bincount(truth)
-        balanced_cost = 1 / (class_sizes[truth] * np.count_nonzero(class_sizes))
-        totals = np.zeros((2, *grid.shape))
-        for (s, r), trial in trials:
-            for d, distance in enumerate(grid.distance):
-                for batch, predicted in trial.neighbours.predict_grid(
-                    trial.queries,
-                    counts=grid.n_features,
-                    ks=grid.k,
-                    distance=distance,
-                    weights=grid.weights,
-                ):
-                    shape, size = predicted.shape[1:], predicted[0].size
-                    wrong = np.flatnonzero(predicted.reshape(-1, size) != truth[batch, None])
-                    row = wrong // size
-                    for i, cost in enumerate([None, balanced_cost[batch][row]]):
-                        sums = np.bincount(wrong - row * size, cost, size)
-                        totals[i, s, r, d] += sums.reshape(shape).swapaxes(0, 1)
-        return totals[0].ravel() / len(truth), totals[1].ravel()
+        @lru_cache(maxsize=1)
+        def workspaces(n_reference: int) -> list[Workspace]:
+            axes = {"counts": grid.n_features, "ks": grid.k, "weights": grid.weights}
+            return [
+                empty_workspace(n_reference, self._n_classes, distance=d, **axes)
+                for d in grid.distance
+            ]
+
+        for split, trials in self.trials(splits):
+            if not len(split.scored):
+                raise UserError(NOTHING_TO_SCORE)
+            errors = self._errors(
+                self._labels[split.scored], trials, workspaces(len(split.reference))
+            )
+            results.append((*errors, len(split.reference), len(split.scored)))
+            on_split()
+        error, balanced, n_reference, n_scored = map(np.array, zip(*results, strict=True))
+        # The kernel has feature counts outside weightings, and the grid has them inside.
+        error, balanced = (e.swapaxes(-2, -3).reshape(len(results), -1) for e in (error, balanced))
+        return Errors(error, balanced, n_reference, n_scored)
+
+    def _errors(
+        self, truth: IntArray, trials: Trials, workspaces: list[Workspace]
+    ) -> tuple[FloatArray, FloatArray]:
+        *outer, n_weights, n_counts, n_ks = self._grid.shape
+        class_sizes = np.bincount(truth, minlength=self._n_classes)
+        mistakes = np.zeros((*outer, self._n_classes, n_counts * n_weights * n_ks), np.int64)
+        for place, trial in trials:
+            for workspace, counted in zip(workspaces, mistakes[place], strict=True):
+                for batch, predicted in trial.neighbours.predict_in(workspace, trial.queries):
+                    count_mistakes(predicted.reshape(len(predicted), -1), truth[batch], counted)
+        error = mistakes.sum(axis=-2) / len(truth)
+        by_class = mistakes / np.maximum(class_sizes, 1)[:, None]
+        balanced = by_class.sum(axis=-2) / np.count_nonzero(class_sizes)
+        shape = (*outer, n_counts, n_weights, n_ks)
+        return error.reshape(shape), balanced.reshape(shape)
 
     def trials(self, splits: Iterable[Split]) -> Iterator[tuple[Split, Trials]]:
         """Yield each split with its trials."""
@@ -127,19 +139,19 @@ class Search:
             else:
                 columns = anova_order(separation, grid.n_features[-1])
             chosen = self._take(columns, fill)
-            reference, queries = chosen[split.reference], chosen[split.scored]
+            reference, queries = (chosen.take(rows, axis=0) for rows in split)
             for s, scaling in enumerate(grid.scaling):
                 if once is not None:
                     scale = once.scales[scaling][columns]
                 else:
                     scale = fit_scaler(reference, scaling).scale
                 neighbours = Neighbours(
-                    reference, labels, scale, n_classes=self.n_classes, vote_ties=self._vote_ties
+                    reference, labels, scale, n_classes=self._n_classes, vote_ties=self._vote_ties
                 )
                 yield (s, r), Trial(columns, neighbours, queries)
 
     def _take(self, columns: IntArray, fill: FloatArray) -> FloatArray:
-        values = self._values.take(columns, axis=1)
+        values = np.ascontiguousarray(self._values.T.take(columns, axis=0).T)
         if not fill.size:
             return values
         fill_by_column = np.zeros(self._values.shape[1])

@@ -52,12 +52,14 @@ class Splitter:
     def __init__(
         self, labels: IntArray, groups: IntArray, *, fraction: float, seed: int, stream: Stream
     ) -> None:
-        self._labels, self._seed, self._stream = labels, seed, stream
+        self._seed, self._stream = seed, stream
         _, self._groups, self._sizes = np.unique(groups, return_inverse=True, return_counts=True)
-        self._class_sizes = np.bincount(labels)
-        rarity = self._class_sizes.argsort(kind="stable").argsort()
+        rarity = np.bincount(labels).argsort(kind="stable").argsort()
         strata = np.full(len(self._sizes), len(rarity))
         np.minimum.at(strata, self._groups, rarity[labels])
+        # A class can lose all its rows only if it shares all its groups with rarer ones.
+        at_risk = [label for label in np.unique(labels) if rarity[label] not in strata]
+        self._holders_at_risk = [self._groups[labels == label] for label in at_risk]
         _, self._strata, n_groups = np.unique(strata, return_inverse=True, return_counts=True)
         self._last = n_groups.cumsum() - 1
         self._first = self._last - n_groups + 1
@@ -69,19 +71,17 @@ class Splitter:
     def draw(self, index: int) -> Split:
         """Draw one split from the seed and `index` alone, so that chunking cannot change it."""
         keys = random_generator(self._seed, self._stream, index).random(len(self._sizes))
-        shuffled = (self._strata + keys / 2).argsort(kind="stable")
+        shuffled = (self._strata + keys / 2).argsort()
         sizes = self._sizes[shuffled]
         taken = sizes.cumsum() - sizes / 2 < self._cutoffs
         taken[self._first], taken[self._last] = True, False
         is_scored = np.empty(len(taken), bool)
         is_scored[shuffled] = taken
+        for holders in self._holders_at_risk:
+            if is_scored[holders].all():
+                is_scored[holders[keys[holders].argmax()]] = False
         scored = is_scored[self._groups]
-        # A class can lose all its rows only where it shares its groups with rarer ones.
-        counts = np.bincount(self._labels[scored], minlength=len(self._class_sizes))
-        for label in np.flatnonzero((counts == self._class_sizes) & (counts > 0)):
-            holders = self._groups[self._labels == label]
-            scored &= self._groups != holders[keys[holders].argmax()]
-        return Split(np.flatnonzero(~scored), np.flatnonzero(scored))
+        return Split((~scored).nonzero()[0], scored.nonzero()[0])
 
     def smallest_reference(self) -> int:
         """Give the number of reference rows that every split is sure to have."""

@@ -55,7 +55,9 @@ def paired_p_value(first_wrong: BoolArray, second_wrong: BoolArray, groups: IntA
     """
     differences = np.bincount(groups, first_wrong.astype(np.int64) - second_wrong).astype(np.int64)
     null = np.ones(1)  # the distribution of the sum of the positive differences
-    for size, n in zip(*np.unique(abs(differences[differences != 0]), return_counts=True), strict=True):
+    for size, n in zip(
+        *np.unique(abs(differences[differences != 0]), return_counts=True), strict=True
+    ):
         heads = np.arange(1, n + 1)
         log_binomial = np.append(0, np.log((n - heads + 1) / heads).cumsum())
         spaced = np.zeros(n * size + 1)

@@ -3,78 +3,104 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uintp
 from numpy.typing import NDArray
 
 from knnflow.method.arrays import TIE, FloatArray, IntArray
-from knnflow.method.kernel.compiler import inlined
+from knnflow.method.kernel.compiler import compiled, inlined
+from knnflow.method.kernel.sorting import RowArray
 
-ClassArray = NDArray[np.int16]
+ALL_VOTES = 2**62  # votes are whole numbers, so the order of adding them cannot matter
+VOTES_PER_TIE = round(1 / TIE)
+
+ClassArray = NDArray[np.uint16]
+
+
+class Electorate(NamedTuple):
+    """The reference rows' classes, and how ties between classes are settled."""
+
+    labels: ClassArray  # in the layout's order
+    nearest_wins: bool  # whether a tie goes first to the class with the nearest voter
+    precedence: IntArray  # per class; the highest takes any tie that is left
 
 
 class Ballot(NamedTuple):
-    """The rules of the vote, and room to count it."""
+    """The votes to hold, and room to count them."""
 
     ks: IntArray  # rising
-    labels: IntArray  # of the reference rows, in their layout's order
-    nearest_wins: bool  # whether a tie goes first to the class with the nearest voter
-    precedence: IntArray  # per class; the highest takes any tie that is left
-    tally: FloatArray  # per class
+    tally: IntArray  # per class
+    weights: IntArray  # a row of ones, and a row for weights by distance
 
 
 @inlined
 def count_votes(
     ballot: Ballot,
+    electorate: Electorate,
     distances: FloatArray,
-    rows: IntArray,
+    rows: RowArray,
     squared: bool,
     by_distance: bool,
     winners: ClassArray,
 ) -> int:
     """Write each k's winner, leave the last k's votes in the tally, and return its voters."""
-    labels, tally = ballot.labels, ballot.tally
+    labels, tally = electorate.labels, ballot.tally
     tied = (1 + TIE) ** 2 if squared else 1 + TIE
-    for label in range(len(tally)):
-        tally[label] = 0
-    voters, leader, most, second = 0, 0, 0.0, 0.0
-    for j, k in enumerate(ballot.ks):
-        farthest = distances[min(k, len(distances)) - 1] * tied
-        while voters < len(distances) and distances[voters] <= farthest:
-            label = labels[rows[voters]]
-            tally[label] += vote_weight(distances, voters, squared) if by_distance else 1.0
+    weights = ballot.weights[uintp(by_distance)]
+    for voter in range(len(distances) * by_distance):
+        # As in scikit-learn, exact matches outvote all others.
+        ratio = 1.0 if distances[voter] == distances[0] else distances[0] / distances[voter]
+        weights[voter] = (np.sqrt(ratio) if squared else ratio) * (ALL_VOTES / len(distances))
+    tally[:] = 0
+    voters, leader, most, second = 0, 0, 0, 0
+    for j in range(len(ballot.ks)):
+        stop = min(ballot.ks[j], len(distances))
+        farthest = distances[uintp(stop - 1)] * tied
+        while stop < len(distances) and distances[uintp(stop)] <= farthest:
+            stop += 1
+        while voters < stop:
+            label = labels[rows[uintp(voters)]]
+            tally[label] += weights[uintp(voters)]
             votes = tally[label]
-            second = second if label == leader else max(second, min(votes, most))
-            leader = label if votes > most else leader
+            second = max(second, min(votes, most) * (label != leader))
+            leader += (label - leader) * (votes > most)
             most = max(most, votes)
             voters += 1
-        enough = most * (1 - TIE)
+        enough = most - most // VOTES_PER_TIE
         winners[j] = (
-            leader if second < enough else _break_tie(ballot, distances, rows, voters, enough, tied)
+            leader
+            if second < enough
+            else _break_tie(electorate, tally, distances[:voters], rows, enough, tied)
         )
     return voters
 
 
 @inlined
-def vote_weight(distances: FloatArray, voter: int, squared: bool) -> float:
-    """Weigh by inverse distance. As in scikit-learn, exact matches outvote all others."""
-    if distances[voter] == distances[0]:
-        return 1.0
-    ratio = distances[0] / distances[voter]
-    return float(np.sqrt(ratio) if squared else ratio)
-
-
-@inlined
 def _break_tie(
-    ballot: Ballot, distances: FloatArray, rows: IntArray, voters: int, enough: float, tied: float
+    electorate: Electorate,
+    tally: IntArray,
+    distances: FloatArray,
+    rows: RowArray,
+    enough: int,
+    tied: float,
 ) -> int:
     winner, farthest = -1, np.inf
-    for voter in range(voters):
+    for voter in range(len(distances)):
         if distances[voter] > farthest:
             break
-        label = ballot.labels[rows[voter]]
-        if ballot.tally[label] < enough:
+        label = electorate.labels[rows[voter]]
+        if tally[label] < enough:
             continue
-        if winner < 0 and ballot.nearest_wins:
+        if winner < 0 and electorate.nearest_wins:
             farthest = distances[voter] * tied
-        if winner < 0 or ballot.precedence[label] > ballot.precedence[winner]:
+        if winner < 0 or electorate.precedence[label] > electorate.precedence[winner]:
             winner = label
     return winner
+
+
+@compiled
+def count_mistakes(predicted: ClassArray, truth: IntArray, mistakes: IntArray) -> None:
+    """Add the wrong answers in queries x cells to true classes x cells."""
+    for query in range(len(truth)):
+        label, answers, wrong = truth[query], predicted[query], mistakes[truth[query]]
+        for cell in range(len(answers)):
+            wrong[cell] += answers[cell] != label

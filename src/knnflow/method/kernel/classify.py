@@ -1,16 +1,17 @@
-"""Classify queries at every feature count and k: shortlist in float32, decide in float64."""
+"""Classify queries at every feature count and k: sweep, shortlist, settle and vote."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from knnflow.method.arrays import BoolArray, FloatArray, IntArray
-from knnflow.method.kernel.ballot import Ballot, ClassArray, count_votes, vote_weight
+from knnflow.method.arrays import BoolArray, FloatArray, IntArray, RoughArray
+from knnflow.method.kernel.ballot import Ballot, ClassArray, Electorate, count_votes
 from knnflow.method.kernel.compiler import compiled, inlined
-from knnflow.method.kernel.lanes import filled, load, lowest_bit, plus_magnitude, total
-from knnflow.method.kernel.layout import BLOCK, STRIDE, Layout
-from knnflow.method.kernel.shortlist import TILE, Shortlist, mark_candidates
-from knnflow.method.kernel.sorting import Pairs, sort_pairs
+from knnflow.method.kernel.exact import settle
+from knnflow.method.kernel.layout import Layout
+from knnflow.method.kernel.shortlist import Shortlist, find_limit, list_candidates, sweep_tile
+from knnflow.method.kernel.sorting import Pairs, RowArray, sort_pairs
+from knnflow.method.kernel.sweep import Sweep, load_tile
 
 
 class Details(NamedTuple):
@@ -23,115 +24,87 @@ class Details(NamedTuple):
     voter_shares: FloatArray  # of those neighbours
 
 
+class Workspace(NamedTuple):
+    """The question that a search asks, and the room that it needs. One thread may reuse it."""
+
+    sweep: Sweep
+    shortlist: Shortlist
+    pairs: Pairs
+    distances: FloatArray
+    ballot: Ballot
+    by_distance: BoolArray  # per weighting
+
+
 @compiled
 def classify(
     reference: Layout,
+    bundles: RoughArray,
     queries: Layout,
-    scales: FloatArray,
-    by_distance: BoolArray,
-    shortlist: Shortlist,
-    ballot: Ballot,
-    pairs: Pairs,
+    scale: FloatArray,
+    electorate: Electorate,
+    workspace: Workspace,
     predicted: ClassArray,
     details: Details,
 ) -> None:
     """Fill `predicted`, which is queries x feature counts x weightings x ks, and `details`.
 
-    `scales` has one row per feature count, with zeros for the features beyond it.
+    A query that repeats the one before it gets no details of its own.
     """
-    n_queries, detailed = len(queries.origin), len(details.shares) > 0
-    squared = not shortlist.manhattan
-    for first in range(0, n_queries, TILE):
-        for place in range(TILE):
-            block, lane = divmod(min(first + place, n_queries - 1), BLOCK)
-            for feature in range(shortlist.counts[-1]):
-                shortlist.queries[place, feature] = queries.rough[block, feature, lane]
-        start, stop = mark_candidates(shortlist, reference.rough)
+    sweep, shortlist, pairs, distances, ballot, by_distance = workspace
+    n_queries, squared = len(queries.origin), not sweep.manhattan
+    tile, detailed = len(sweep.queries), len(details.shares) > 0
+    distances_matter = detailed or by_distance[0] or by_distance[-1]
+    for first in range(0, n_queries, tile):
+        load_tile(sweep, queries, first)
+        pages = sweep_tile(sweep, shortlist, reference.blocks)
 
-        for query in range(first, min(first + TILE, n_queries)):
-            row, previous = queries.origin[query], queries.origin[query - 1]
-            for c, count in enumerate(shortlist.counts):
-                winners = predicted[row, c]
+        for place in range(min(tile, n_queries - first)):
+            query, previous = queries.origin[first + place], queries.origin[first + place - 1]
+            for c in range(len(sweep.counts)):
+                count, winners = sweep.counts[c], predicted[query, c]
                 # Where thousands of neighbours tie, most queries repeat the one before.
-                if count <= queries.shared[query]:
-                    _copy(predicted[previous, c], winners)
-                    if detailed:
-                        _repeat_details(details, previous, row)
+                if count <= queries.shared[first + place]:
+                    for w in range(len(winners)):
+                        for j in range(len(ballot.ks)):
+                            winners[w, j] = predicted[previous, c, w, j]
                     continue
-                size = _list_marked(shortlist.marks[query - first, c], start, stop, pairs.items[0])
-                if not detailed and _is_unanimous(ballot.labels, pairs.items[0, :size]):
-                    winners[:] = ballot.labels[pairs.items[0, 0]]
+                limit, margin = find_limit(sweep, shortlist, place, c, pages[0], pages[1])
+                size = list_candidates(sweep, shortlist, bundles, place, c, pages, limit, pairs)
+                if not detailed and _is_unanimous(electorate.labels, pairs.items[0, :size]):
+                    winners[:] = electorate.labels[pairs.items[0, 0]]
                     continue
-                for i in range(size):
-                    pairs.keys[0, i] = _distance(
-                        reference, pairs.items[0, i], queries, query, scales[c], count, squared
-                    )
                 done = sort_pairs(pairs, size)
-                distances, rows = pairs.keys[done, :size], pairs.items[done, :size]
-                for w, weighted in enumerate(by_distance):
-                    voters = count_votes(ballot, distances, rows, squared, weighted, winners[w])
+                rows = pairs.items[done]
+                size = settle(
+                    pairs.keys[done, :size],
+                    rows,
+                    np.inf if distances_matter else margin,
+                    shortlist.k,
+                    reference,
+                    queries.values[query],
+                    scale[:count],
+                    squared,
+                    distances,
+                )
+                for w in range(len(by_distance)):
+                    weighted = by_distance[w]
+                    n = count_votes(
+                        ballot, electorate, distances[:size], rows, squared, weighted, winners[w]
+                    )
                     if detailed:
-                        details.n_voters[row] = voters
-                        _copy(ballot.tally, details.shares[row])
-                        for i in range(min(voters, details.neighbours.shape[1])):
+                        details.n_voters[query] = n
+                        for label in range(len(ballot.tally)):
+                            details.shares[query, label] = ballot.tally[label]
+                        for i in range(min(n, details.neighbours.shape[1])):
                             distance = np.sqrt(distances[i]) if squared else distances[i]
-                            weight = vote_weight(distances, i, squared) if weighted else 1.0
-                            details.neighbours[row, i] = reference.origin[rows[i]]
-                            details.distances[row, i] = distance
-                            details.voter_shares[row, i] = weight
+                            details.neighbours[query, i] = reference.origin[rows[i]]
+                            details.distances[query, i] = distance
+                            details.voter_shares[query, i] = ballot.weights[int(weighted), i]
 
 
 @inlined
-def _list_marked(marks: IntArray, start: int, stop: int, rows: IntArray) -> int:
-    size = 0
-    for block in range(start, stop):
-        bits = marks[block]
-        while bits:
-            rows[size] = block * BLOCK + lowest_bit(bits)
-            bits &= bits - 1
-            size += 1
-    return size
-
-
-@inlined
-def _is_unanimous(labels: IntArray, rows: IntArray) -> bool:
+def _is_unanimous(labels: ClassArray, rows: RowArray) -> bool:
     differences = 0
-    for row in rows:
-        differences |= labels[row] ^ labels[rows[0]]
+    for i in range(len(rows)):
+        differences |= labels[rows[i]] ^ labels[rows[0]]
     return differences == 0
-
-
-@inlined
-def _distance(
-    reference: Layout,
-    row: int,
-    queries: Layout,
-    query: int,
-    scale: FloatArray,
-    count: int,
-    squared: bool,
-) -> float:
-    """Subtract before scaling, so that equal gaps in the table are equal distances."""
-    width = len(scale)
-    sums = filled(np.float64(0), STRIDE)
-    for feature in range(0, count, STRIDE):
-        there = load(reference.exact, row * width + feature, STRIDE)
-        here = load(queries.exact, query * width + feature, STRIDE)
-        gap = (there - here) * load(scale, feature, STRIDE)
-        sums = sums + gap * gap if squared else plus_magnitude(sums, gap)
-    return float(total(sums))
-
-
-@inlined
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for i in range(source.size):
-        target.flat[i] = source.flat[i]
-
-
-@inlined
-def _repeat_details(details: Details, source: int, target: int) -> None:
-    details.n_voters[target] = details.n_voters[source]
-    _copy(details.shares[source], details.shares[target])
-    _copy(details.neighbours[source], details.neighbours[target])
-    _copy(details.distances[source], details.distances[target])
-    _copy(details.voter_shares[source], details.voter_shares[target])

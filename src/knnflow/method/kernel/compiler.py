@@ -53,13 +53,14 @@ def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
     return cast("Callable[Arguments, Result]", kernel)
 
 
-def subroutine(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Compile a function that only other kernels call."""
-    kernel = numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
-    return cast("Callable[Arguments, Result]", kernel)
-
-
 def inlined(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Compile a function into each kernel that calls it."""
     kernel = numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast("Callable[Arguments, Result]", kernel)
+
+
+def summing(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Inline a sum whose terms may be added in any order, which lets it use vector lanes."""
+    options = _OPTIONS | {"fastmath": {"reassoc", "contract"}}
+    kernel = numba.njit(function, forceinline=True, no_cpython_wrapper=True, **options)
     return cast("Callable[Arguments, Result]", kernel)

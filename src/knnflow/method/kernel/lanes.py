@@ -1,22 +1,20 @@
-"""A fixed-width vector of floats for Numba, held in SIMD registers.
+"""A fixed-width vector of numbers for Numba, held in SIMD registers.
 
 A loop over an array stores its running sums after every step. `Lanes` keeps them in registers,
-on whatever vector unit the processor has. Lanes take `+`, `-` and `*` with lanes or a
-number on the right. `<` and `<=` give an integer with one bit per lane.
+on whatever vector unit the processor has. Each function here writes a few LLVM instructions.
 """
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, register_model
 
 Emitter = Callable[..., Any]
-_typed_intrinsic: Callable[[Emitter], Emitter] = intrinsic
-_literal_intrinsic: Callable[[Emitter], Emitter] = intrinsic(prefer_literal=True)
+_intrinsic: Callable[[Emitter], Emitter] = intrinsic(prefer_literal=True)
+_REGISTER_LANES = 8
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -35,126 +33,145 @@ def _model(manager: Any, lanes: Lanes) -> Any:
 register_model(Lanes)(_model)
 
 
+def _code(write: Emitter) -> Emitter:
+    return lambda context, builder, signature, operands: write(builder, *operands)
+
+
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, lanes: Lanes) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [at]), context.get_value_type(lanes).as_pointer())
 
 
-def _spread(context: Any, builder: Any, value: Any, value_type: Any, lanes: Lanes) -> Any:
-    if isinstance(value_type, Lanes):
-        return value
-    empty = context.get_value_type(lanes)(None)
-    number = context.cast(builder, value, value_type, lanes.dtype)
-    first = builder.insert_element(empty, number, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, lanes.width)(None))
+def _pick(builder: Any, left: Any, right: Any, positions: list[int]) -> Any:
+    return builder.shuffle_vector(
+        left, right, ir.VectorType(cgutils.int32_t, len(positions))(positions)
+    )
 
 
-def _call(builder: Any, name: str, lanes: Lanes, *arguments: Any) -> Any:
-    signature = ir.FunctionType(arguments[0].type, [argument.type for argument in arguments])
-    full_name = f"llvm.{name}.v{lanes.width}f{lanes.dtype.bitwidth}"
-    function = cgutils.get_or_insert_function(builder.module, signature, full_name)
-    return builder.call(function, arguments)
+def _repeat(builder: Any, number: Any, width: int) -> Any:
+    first = builder.insert_element(
+        ir.VectorType(number.type, width)(None), number, cgutils.int32_t(0)
+    )
+    return _pick(builder, first, first, [0] * width)
 
 
-@_literal_intrinsic
+def _halves(builder: Any, vector: Any) -> list[Any]:
+    half = vector.type.count // 2
+    return [_pick(builder, vector, vector, list(range(at, at + half))) for at in (0, half)]
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = vectors[0].type
+    signature = ir.FunctionType(kind, [kind] * len(vectors))
+    full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, full_name), vectors
+    )
+
+
+def _lesser(builder: Any, left: Any, right: Any) -> Any:
+    # As integers, these floats keep their order, NaN comes last, and more ports can compare them.
+    bits = ir.VectorType(cgutils.int32_t, left.type.count)
+    least = _call(builder, "umin", builder.bitcast(left, bits), builder.bitcast(right, bits))
+    return builder.bitcast(least, left.type)
+
+
+@_intrinsic
 def load(_: Any, array: Any, at: Any, width: Any) -> Any:
     """Read `width` numbers from flat position `at` of a C-ordered array."""
     lanes = Lanes(array.dtype, width.literal_value)
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, values[0], values[1], lanes), align=1)
+    def write(context: Any, builder: Any, _: Any, operands: Any) -> Any:
+        return builder.load(_address(context, builder, array, *operands[:2], lanes), align=1)
 
-    return lanes(array, types.intp, width), emit
+    return lanes(array, types.intp, width), write
 
 
-@_typed_intrinsic
+@_intrinsic
 def store(_: Any, array: Any, at: Any, lanes: Lanes) -> Any:
     """Write lanes to flat position `at` of a C-ordered array."""
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address = _address(context, builder, array, values[0], values[1], lanes)
-        builder.store(values[2], address, align=1)
+    def write(context: Any, builder: Any, _: Any, operands: Any) -> None:
+        address = _address(context, builder, array, *operands[:2], lanes)
+        builder.store(operands[2], address, align=1)
 
-    return types.none(array, types.intp, lanes), emit
+    return types.none(array, types.intp, lanes), write
 
 
-@_literal_intrinsic
+@_intrinsic
 def filled(_: Any, number: Any, width: Any) -> Any:
     """Repeat one number in `width` lanes."""
     lanes = Lanes(number, width.literal_value)
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return _spread(context, builder, values[0], number, lanes)
-
-    return lanes(number, width), emit
+    return lanes(number, width), _code(lambda b, value, _: _repeat(b, value, lanes.width))
 
 
-@_typed_intrinsic
-def total(_: Any, lanes: Lanes) -> Any:
-    """Add up the lanes pairwise, in the same order on every processor."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        vector, width = values[0], lanes.width
-        while width := width // 2:
-            positions = ir.VectorType(cgutils.int32_t, width)
-            halves = [positions(list(range(start, start + width))) for start in (0, width)]
-            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, h) for h in halves))
-        return builder.extract_element(vector, cgutils.int32_t(0))
-
-    return lanes.dtype(lanes), emit
+@_intrinsic
+def lesser(_: Any, left: Lanes, right: Lanes) -> Any:
+    """Take the lane-wise minimum of float32 that is not negative."""
+    return left(left, right), _code(_lesser)
 
 
-@_typed_intrinsic
+@_intrinsic
+def fold_least(_: Any, lanes: Lanes, width: Any) -> Any:
+    """Fold such lanes down to `width`: lane i takes the least of lanes i, i + width and so on."""
+
+    def write(builder: Any, vector: Any, _: Any) -> Any:
+        while vector.type.count > width.literal_value:
+            vector = _lesser(builder, *_halves(builder, vector))
+        return vector
+
+    return Lanes(lanes.dtype, width.literal_value)(lanes, width), _code(write)
+
+
+def _plus_gap(add_term: Emitter) -> Emitter:
+    def write(builder: Any, sums: Any, values: Any, number: Any) -> Any:
+        if sums.type.count <= _REGISTER_LANES:
+            gap = builder.fsub(_repeat(builder, number, sums.type.count), values)
+            return add_term(builder, sums, gap)
+        # A register at a time, or LLVM subtracts everywhere first and runs out of registers.
+        halves = zip(_halves(builder, sums), _halves(builder, values), strict=True)
+        low, high = (write(builder, *pair, number) for pair in halves)
+        return _pick(builder, low, high, list(range(sums.type.count)))
+
+    return _intrinsic(
+        lambda _, sums, values, number: (sums(sums, values, sums.dtype), _code(write))
+    )
+
+
+# sums + (values - number)**2, and sums + |values - number|.
+plus_squared_gap = _plus_gap(lambda b, sums, gap: _call(b, "fmuladd", gap, gap, sums))
+plus_absolute_gap = _plus_gap(lambda b, sums, gap: b.fadd(sums, _call(b, "fabs", gap)))
+
+
+@_intrinsic
+def plus_one_where_above(_: Any, counts: Lanes, values: Lanes, number: Any) -> Any:
+    """Add one to the integer `counts` in the lanes whose value is above `number`."""
+
+    def write(builder: Any, integers: Any, vector: Any, level: Any) -> Any:
+        above = builder.fcmp_ordered(">", vector, _repeat(builder, level, values.width))
+        return builder.sub(integers, builder.sext(above, integers.type))
+
+    return counts(counts, values, values.dtype), _code(write)
+
+
+@_intrinsic
+def at_most(_: Any, lanes: Lanes, number: Any) -> Any:
+    """Give an integer with one bit set for each lane that does not exceed `number`."""
+
+    def write(builder: Any, vector: Any, level: Any) -> Any:
+        within = builder.fcmp_ordered("<=", vector, _repeat(builder, level, lanes.width))
+        return builder.zext(builder.bitcast(within, ir.IntType(lanes.width)), ir.IntType(64))
+
+    return types.int64(lanes, lanes.dtype), _code(write)
+
+
+@_intrinsic
 def count_bits(_: Any, bits: Any) -> Any:
-    """Count the lanes that a comparison marked."""
-    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+    """Count the bits that are set."""
+    return types.int64(types.int64), _code(lambda builder, value: builder.ctpop(value))
 
 
-@_typed_intrinsic
+@_intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
-    """Find the first lane that a comparison marked."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.cttz(values[0], cgutils.false_bit)
-
-    return types.int64(types.int64), emit
-
-
-def _binary(emit_operation: Emitter, result: Any = None) -> Emitter:
-    def operation(_: Any, lanes: Lanes, other: Any) -> Any:
-        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            right = _spread(context, builder, values[1], other, lanes)
-            return emit_operation(builder, lanes, values[0], right)
-
-        return (result or lanes)(lanes, other), emit
-
-    return _typed_intrinsic(operation)
-
-
-def _comparison(relation: str) -> Emitter:
-    def emit(builder: Any, lanes: Lanes, left: Any, right: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(relation, left, right), ir.IntType(lanes.width))
-        return builder.zext(bits, ir.IntType(64))
-
-    return _binary(emit, types.int64)
-
-
-def _define(symbol: Any, operation: Emitter) -> None:
-    def choose(left: Any, right: Any) -> Any:
-        return (lambda left, right: operation(left, right)) if isinstance(left, Lanes) else None
-
-    overload(symbol, strict=False, jit_options={"forceinline": True, "_nrt": False})(choose)
-
-
-# lesser(a, b): the lane-wise minimum, which is b where a is NaN.
-lesser = _binary(lambda ir_, _, a, b: ir_.select(ir_.fcmp_ordered("<", a, b), a, b))
-# plus_magnitude(a, b): a + |b|.
-plus_magnitude = _binary(lambda ir_, lanes, a, b: ir_.fadd(a, _call(ir_, "fabs", lanes, b)))
-# plus_square(a, b): a + b * b, fused where the processor can, so its last bit is not portable.
-plus_square = _binary(lambda ir_, lanes, a, b: _call(ir_, "fmuladd", lanes, b, b, a))
-
-_define(operator.add, _binary(lambda ir_, _, a, b: ir_.fadd(a, b)))
-_define(operator.sub, _binary(lambda ir_, _, a, b: ir_.fsub(a, b)))
-_define(operator.mul, _binary(lambda ir_, _, a, b: ir_.fmul(a, b)))
-_define(operator.lt, _comparison("<"))
-_define(operator.le, _comparison("<="))
+    """Find the lowest bit that is set, or 64 if none is."""
+    return types.int64(types.int64), _code(lambda b, value: b.cttz(value, cgutils.false_bit))

@@ -1,63 +1,66 @@
-"""Rows arranged for the search: sorted, in full precision and as a rough float32 copy."""
+"""Rows arranged for the search: sorted, with a rough float32 copy in blocks."""
 
+import ctypes
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from knnflow.method.arrays import FloatArray, IntArray
+from knnflow.method.arrays import FloatArray, IntArray, RoughArray
 from knnflow.method.kernel.compiler import compiled
-from knnflow.method.kernel.sorting import Pairs, empty_pairs, sort_pairs
+from knnflow.method.kernel.sorting import Pairs, RowArray, empty_pairs, sort_pairs
 
 BLOCK = 64  # rows whose rough distances are computed at once
-STRIDE = 4  # features whose exact differences are computed at once
+BUNDLE = 8  # rows of a block that can be ruled out together: every eighth
 ROUGH_LIMIT = 1e30  # rough values are clipped, so that no difference is inf - inf
-
-RoughArray = NDArray[np.float32]
 
 
 class Layout(NamedTuple):
     """Rows in lexicographic order, so that near and equal rows lie side by side."""
 
-    origin: IntArray  # each row's position before sorting
+    values: FloatArray  # as given: unscaled, and in the original order
+    origin: RowArray  # each row's position in `values`
     shared: IntArray  # how many leading features each row shares with the one before
-    exact: FloatArray  # rows x features, unscaled, padded with zeros to a multiple of STRIDE
-    rough: RoughArray  # blocks x features x BLOCK, scaled, padded with NaN
+    blocks: RoughArray  # blocks x features x BLOCK, scaled, and padded with NaN
 
 
-def lay_out(values: FloatArray, centre: FloatArray, scale: FloatArray) -> Layout:
-    """Arrange a C-ordered matrix with no missing values."""
+def lay_out(
+    values: FloatArray, centre: FloatArray, scale: FloatArray, *, as_queries: bool
+) -> Layout:
+    """Arrange a C-ordered matrix with no missing values. Only queries sort beyond one feature."""
     n_rows, n_features = values.shape
+    n_blocks = -(-n_rows // BLOCK)
     layout = Layout(
-        origin=np.arange(n_rows),
+        values,
+        origin=np.arange(n_rows, dtype=np.uint32),
         shared=np.zeros(n_rows, np.int64),
-        exact=np.zeros((n_rows, padded(n_features))),
-        rough=aligned((-(-n_rows // BLOCK), n_features, BLOCK)),
+        blocks=aligned(n_blocks, n_features, BLOCK),
     )
-    _fill(layout, values, centre, scale, empty_pairs(n_rows))
+    _fill(layout, centre, scale, empty_pairs(n_rows), n_features if as_queries else 1)
     return layout
 
 
-def padded(n_features: int) -> int:
-    """Round a number of features up to whole strides."""
-    return -(-n_features // STRIDE) * STRIDE
+def bundled(blocks: RoughArray) -> RoughArray:
+    """Copy blocks into bundles x features x BUNDLE."""
+    n_blocks, n_features, _ = blocks.shape
+    bundles = aligned(n_blocks, BLOCK // BUNDLE, n_features, BUNDLE)
+    bundles[:] = blocks.reshape(n_blocks, n_features, BUNDLE, -1).transpose(0, 3, 1, 2)
+    return bundles.reshape(-1, n_features, BUNDLE)
 
 
-def aligned(shape: tuple[int, int, int]) -> RoughArray:
+def aligned(*shape: int) -> RoughArray:
     """Allocate float32 on a 64-byte boundary, so that no vector straddles two cache lines."""
-    size = shape[0] * shape[1] * shape[2]
+    size = prod(shape)
     spare = np.empty(size + 16, np.float32)
-    start = -spare.__array_interface__["data"][0] % 64 // 4
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(spare.data)) % 64 // 4
     return spare[start : start + size].reshape(shape)
 
 
 @compiled
-def _fill(
-    layout: Layout, values: FloatArray, centre: FloatArray, scale: FloatArray, pairs: Pairs
-) -> None:
-    origin, shared, exact, rough = layout
+def _fill(layout: Layout, centre: FloatArray, scale: FloatArray, pairs: Pairs, depth: int) -> None:
+    values, origin, shared, blocks = layout
     n_rows, n_features = values.shape
-    for feature in range(n_features):
+    for feature in range(depth):
         # Sort each run of rows that are equal so far by this feature.
         start, any_equal = 0, False
         for stop in range(1, n_rows + 1):
@@ -65,25 +68,24 @@ def _fill(
                 continue
             if stop - start > 1:
                 for i in range(stop - start):
-                    pairs.keys[0, i] = values[origin[start + i], feature]
+                    value = values[origin[start + i], feature]
+                    pairs.keys[0, i] = (value - centre[feature]) * scale[feature]
                     pairs.items[0, i] = origin[start + i]
                 done = sort_pairs(pairs, stop - start)
-                for i in range(stop - start):
-                    origin[start + i] = pairs.items[done, i]
-                    if i and pairs.keys[done, i] == pairs.keys[done, i - 1]:
-                        shared[start + i] += 1
+                for i in range(start, stop):
+                    origin[i] = pairs.items[done, i - start]
+                    if i > start and values[origin[i], feature] == values[origin[i - 1], feature]:
+                        shared[i] += 1
                         any_equal = True
             start = stop
         if not any_equal:
             break
-    for row in range(n_rows):
+
+    for block in range(len(blocks)):
+        rows = origin[block * BLOCK : (block + 1) * BLOCK]
         for feature in range(n_features):
-            exact[row, feature] = values[origin[row], feature]
-    for block in range(len(rough)):
-        size = min(BLOCK, n_rows - block * BLOCK)
-        for feature in range(n_features):
-            for lane in range(size):
-                scaled = (exact[block * BLOCK + lane, feature] - centre[feature]) * scale[feature]
-                rough[block, feature, lane] = min(max(scaled, -ROUGH_LIMIT), ROUGH_LIMIT)
-            for lane in range(size, BLOCK):
-                rough[block, feature, lane] = np.nan
+            for lane in range(len(rows)):
+                scaled = (values[rows[lane], feature] - centre[feature]) * scale[feature]
+                blocks[block, feature, lane] = min(max(scaled, -ROUGH_LIMIT), ROUGH_LIMIT)
+            for lane in range(len(rows), BLOCK):
+                blocks[block, feature, lane] = np.nan

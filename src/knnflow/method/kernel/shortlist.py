@@ -1,180 +1,191 @@
 """Rule out, in float32, the reference rows that cannot be among a query's k nearest.
 
-Distances grow feature by feature, so one sweep serves every feature count. A first sweep keeps
-the least distance that each of a block's 64 lanes has seen. Those belong to 64 different rows,
-so the k-th smallest bounds the k-th distance. A second sweep marks the rows within that bound,
-widened by the most that float32 can err. For k = 19 about 24 rows remain, whatever the table.
-Euclidean distances stay squared.
+Folding a query's pages together leaves the least entry that each of 64 lanes has seen. Those
+belong to 64 different rows, so the k-th smallest of them bounds the k-th distance. The rows within
+that bound, widened by the most that float32 can err, remain: about 24 for k = 19, in any table.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy import uintp
 
-from knnflow.method.arrays import IntArray
-from knnflow.method.kernel.compiler import inlined, subroutine
-from knnflow.method.kernel.lanes import (
-    count_bits,
-    filled,
-    lesser,
-    load,
-    lowest_bit,
-    plus_magnitude,
-    plus_square,
-    store,
-)
-from knnflow.method.kernel.layout import BLOCK, RoughArray, aligned
+from knnflow.method.arrays import IntArray, RoughArray
+from knnflow.method.kernel.compiler import inlined
+from knnflow.method.kernel.lanes import at_most, count_bits, filled, lesser, load, lowest_bit, store
+from knnflow.method.kernel.layout import BLOCK, BUNDLE, aligned
+from knnflow.method.kernel.sorting import Pairs, RowArray
+from knnflow.method.kernel.sweep import PAGE, Sweep, measure_bundles, sweep_pages
 
-TILE = 4  # queries that visit a block while it is in the fastest cache
-QUOTA = 24  # most neighbours that one set of lanes vouches for; larger k takes several sets
+QUOTA = 24  # a larger k folds the pages into several sets of lanes, one for each so many
 ROUNDING = 2.0**-23
 SMALLEST, LARGEST = 1e-17, 1e18  # beyond these distances, squares leave float32's range
 
 
 class Shortlist(NamedTuple):
-    """The question asked of one tile of queries, and room for its answer."""
+    """Room to find the `k` nearest."""
 
-    counts: IntArray  # feature counts, rising
     k: int
-    manhattan: bool
-    queries: RoughArray  # TILE x features
-    minima: RoughArray  # sets of lanes x (TILE * counts) x BLOCK
-    limits: RoughArray  # TILE x counts
-    marks: IntArray  # TILE x counts x blocks: one bit for each row that remains
+    minima: RoughArray  # sets x PAGE
+    masks: IntArray  # 2 x sets
+    bundles: RowArray  # those that remain
+    measured: RoughArray  # their rows' distances
 
 
-def empty_shortlist(counts: IntArray, k: int, n_blocks: int, *, manhattan: bool) -> Shortlist:
-    """Make room to find the `k` nearest at each feature count."""
+def empty_shortlist(k: int, n_rows: int) -> Shortlist:
+    """Make room for a search of `n_rows`."""
+    n_sets = -(-k // QUOTA)
     return Shortlist(
-        counts,
         k,
-        manhattan,
-        queries=np.empty((TILE, counts[-1]), np.float32),
-        minima=aligned((-(-k // QUOTA), TILE * len(counts), BLOCK)),
-        limits=np.empty((TILE, len(counts)), np.float32),
-        marks=np.empty((TILE, len(counts), n_blocks), np.int64),
+        minima=aligned(n_sets, PAGE),
+        masks=np.empty((2, n_sets), np.int64),
+        bundles=np.empty(n_rows // BUNDLE + 2 * PAGE, np.uint32),
+        measured=aligned(n_rows + 2 * PAGE),
     )
 
 
-@subroutine
-def mark_candidates(shortlist: Shortlist, blocks: RoughArray) -> tuple[int, int]:
-    """Fill in `marks` for the tile in `queries`, and return the range of blocks filled in."""
-    minima, n_counts = shortlist.minima, len(shortlist.counts)
-    for at in range(0, minima.size, BLOCK):
-        store(minima, at, filled(np.float32(np.inf), BLOCK))
+@inlined
+def sweep_tile(sweep: Sweep, shortlist: Shortlist, blocks: RoughArray) -> tuple[int, int]:
+    """Sweep every page that may hold a neighbour of the tile's queries, and give their range.
 
-    # Blocks are sorted by the leading feature. The nearby ones give a first bound, and blocks
-    # that lie beyond it in that feature alone are never visited.
-    home = _block_at(blocks, shortlist.queries[TILE // 2, 0])
-    nearby = 2 + len(minima) + int(len(blocks) ** 0.5 / 2)
-    first, last = max(home - nearby, 0), min(home + nearby + 1, len(blocks))
-    _keep_minima(shortlist, blocks, first, last)
-    if last - first < len(blocks):
-        _set_limits(shortlist, n_counts - 1)
-        start, stop = _blocks_in_reach(shortlist, blocks)
-        _keep_minima(shortlist, blocks, start, first)
-        _keep_minima(shortlist, blocks, last, stop)
-    _set_limits(shortlist, n_counts * 0)
-
-    start, stop = _blocks_in_reach(shortlist, blocks)
-    for block in range(start, stop):
-        for query in range(TILE):
-            distances, done = filled(np.float32(0), BLOCK), 0
-            for c, count in enumerate(shortlist.counts):
-                distances = _grow(distances, shortlist, query, blocks, block, done, count)
-                shortlist.marks[query, c, block] = distances <= shortlist.limits[query, c]
-                done = count
+    Pages are sorted by the leading feature. The nearby ones give a bound, and pages that lie
+    beyond it in that feature alone are never visited.
+    """
+    queries, n_pages = sweep.queries, sweep.entries.shape[2] // PAGE
+    first = last = _page_at(sweep, blocks, queries[len(queries) // 2, 0])
+    nearby = 2 + len(shortlist.minima) + int(np.sqrt(n_pages) / 2)
+    start, stop = max(first - nearby, 0), min(first + nearby + 1, n_pages)
+    while start < first or last < stop:
+        if start < first:
+            pages, first = (start, first), start
+        else:
+            pages, last = (last, stop), stop
+        sweep_pages(sweep, blocks, pages[0], pages[1])
+        if nearby and (start, stop) == (first, last) and stop - start < n_pages:
+            nearby, (start, stop) = 0, _pages_in_reach(sweep, shortlist, blocks, start, stop)
     return start, stop
 
 
 @inlined
-def _grow(
-    distances: Any,
-    shortlist: Shortlist,
-    query: int,
-    blocks: RoughArray,
-    block: int,
-    start: int,
-    stop: int,
-) -> Any:
-    for feature in range(start, stop):
-        column = load(blocks, (block * blocks.shape[1] + feature) * BLOCK, BLOCK)
-        gap = column - shortlist.queries[np.uintp(query), np.uintp(feature)]
-        if shortlist.manhattan:
-            distances = plus_magnitude(distances, gap)
-        else:
-            distances = plus_square(distances, gap)
-    return distances
-
-
-@subroutine
-def _keep_minima(shortlist: Shortlist, blocks: RoughArray, start: int, stop: int) -> None:
-    minima = shortlist.minima
-    for block in range(start, stop):
-        at = block % len(minima) * minima.shape[1] * BLOCK
-        for query in range(TILE):
-            distances, done = filled(np.float32(0), BLOCK), 0
-            for count in shortlist.counts:
-                distances = _grow(distances, shortlist, query, blocks, block, done, count)
-                store(minima, at, lesser(distances, load(minima, at, BLOCK)))
-                at, done = at + BLOCK, count
-
-
-@subroutine
-def _set_limits(shortlist: Shortlist, first_count: int) -> None:
-    counts, minima, manhattan = shortlist.counts, shortlist.minima, shortlist.manhattan
-    quota = -(-shortlist.k // len(minima))
-    for query in range(TILE):
-        size, done = 0.0, 0
-        for c in range(first_count, len(counts)):
-            for feature in range(done, counts[c]):
-                value = np.float64(shortlist.queries[query, feature])
-                size += abs(value) if manhattan else value * value
-            done = counts[c]
-            bound = 0.0
-            for lanes in range(len(minima)):
-                bound = max(bound, _bound_of(minima, lanes, query * len(counts) + c, quota))
-            # Rounding a row to float32 moves it by a share of its size, and each feature's
-            # term adds a relative error. Both the bound and a candidate may be off that much.
-            norm, bound = (size, bound) if manhattan else (np.sqrt(size), np.sqrt(bound))
-            limit = (bound + 4 * ROUNDING * norm + SMALLEST) * (1 + 2 * ROUNDING * (done + 4))
-            if limit > LARGEST:
-                limit = np.inf
-            shortlist.limits[query, c] = limit if manhattan else limit * limit
-
-
-@inlined
-def _bound_of(minima: RoughArray, lanes: int, row: int, quota: int) -> float:
-    """Find a value that `quota` lanes, and few more, do not exceed: quickselect on bit masks."""
-    values = load(minima, (lanes * minima.shape[1] + row) * BLOCK, BLOCK)
-    undecided, bound = -1, np.float32(np.inf)
-    while undecided:
-        pivot = minima[lanes, row, lowest_bit(undecided)]
-        within = values <= pivot
-        surplus = count_bits(within) - quota
-        bound = pivot if surplus >= 0 else bound
-        undecided &= (undecided - 1) & (within if surplus >= 0 else ~within)
-        if 0 <= surplus <= 2:
-            break
-    return float(bound)
-
-
-@inlined
-def _blocks_in_reach(shortlist: Shortlist, blocks: RoughArray) -> tuple[int, int]:
+def _pages_in_reach(
+    sweep: Sweep, shortlist: Shortlist, blocks: RoughArray, start: int, stop: int
+) -> tuple[int, int]:
     low, high = np.inf, -np.inf
-    for query in range(TILE):
-        limit = np.float64(shortlist.limits[query, -1])
-        reach = limit if shortlist.manhattan else np.sqrt(limit)
-        low = min(low, shortlist.queries[query, 0] - reach)
-        high = max(high, shortlist.queries[query, 0] + reach)
-    return _block_at(blocks, low), _block_at(blocks, high) + 1
+    for query in range(len(sweep.queries)):
+        limit, _ = find_limit(sweep, shortlist, query, len(sweep.counts) - 1, start, stop)
+        reach = limit if sweep.manhattan else np.sqrt(limit)
+        low = min(low, sweep.queries[query, 0] - reach)
+        high = max(high, sweep.queries[query, 0] + reach)
+    return _page_at(sweep, blocks, low), _page_at(sweep, blocks, high) + 1
 
 
 @inlined
-def _block_at(blocks: RoughArray, value: float) -> int:
-    """Find the last block that starts below `value` in the leading feature, or the first."""
+def _page_at(sweep: Sweep, blocks: RoughArray, value: float) -> int:
+    """Find the last page that starts below `value` in the leading feature, or else the first."""
     low, high = 0, len(blocks)
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if blocks[middle, 0, 0] < value else (low, middle)
-    return low
+    return low // sweep.blocks_per_page
+
+
+@inlined
+def find_limit(
+    sweep: Sweep, shortlist: Shortlist, query: int, c: int, start: int, stop: int
+) -> tuple[float, float]:
+    """Give a rough distance that no voter exceeds, and a margin for those within it.
+
+    Rough distances that differ by more than the margin are in their true order, and not tied.
+    """
+    entries, minima = sweep.entries[uintp(query), uintp(c)], shortlist.minima
+    for lanes in range(len(minima)):
+        least = filled(np.float32(np.inf), PAGE)
+        page = start + lanes
+        while page < stop:
+            least = lesser(least, load(entries, page * PAGE, PAGE))
+            page += len(minima)
+        store(minima, lanes * PAGE, least)
+    bound = _select(minima, shortlist.masks, shortlist.k)
+
+    # Rounding to float32 moves a row by a share of its size, and each feature's term adds a
+    # relative error. Two distances may be off by that much in opposite directions.
+    shift = 3 * ROUNDING * sweep.norms[uintp(query), uintp(c)] + SMALLEST
+    stretch = 1 + ROUNDING * (sweep.counts[uintp(c)] + 4)
+    limit = ((bound if sweep.manhattan else np.sqrt(bound)) + shift) * stretch
+    beyond = (limit + shift) * stretch
+    if limit > LARGEST:
+        return np.inf, np.inf
+    return (limit, beyond - limit) if sweep.manhattan else (limit**2, beyond**2 - limit**2)
+
+
+@inlined
+def _select(values: RoughArray, masks: IntArray, k: int) -> float:
+    """Find a value that k entries, and few more, do not exceed: quickselect on bit masks."""
+    undecided, within = masks[0], masks[1]
+    for lanes in range(len(values)):
+        undecided[lanes] = -1
+    bound = np.inf
+    for lanes in range(len(values)):
+        while undecided[lanes]:
+            pivot = values[lanes, uintp(lowest_bit(undecided[lanes]))]
+            undecided[lanes] &= undecided[lanes] - 1
+            surplus = -k
+            for other in range(len(values)):
+                within[other] = at_most(load(values, other * PAGE, PAGE), pivot)
+                surplus += count_bits(within[other])
+            if 0 <= surplus <= 1 + k // 8:
+                return float(pivot)
+            bound = pivot if surplus > 0 else bound
+            for other in range(len(values)):
+                undecided[other] &= within[other] ^ -(surplus < 0)
+    return bound
+
+
+@inlined
+def list_candidates(
+    sweep: Sweep,
+    shortlist: Shortlist,
+    bundles: RoughArray,
+    query: int,
+    c: int,
+    pages: tuple[int, int],
+    limit: float,
+    pairs: Pairs,
+) -> int:
+    """Put the rows within `limit`, and their rough distances, in `pairs`. Give their number."""
+    entries, keys, rows = sweep.entries[uintp(query), uintp(c)], pairs.keys[0], pairs.items[0]
+    if sweep.blocks_per_page == 1:
+        size = _list_within(entries, pages[0], pages[1], limit, rows)
+        for i in range(size):
+            keys[i] = entries[rows[i]]
+        return size
+
+    remaining, measured = shortlist.bundles, shortlist.measured
+    n_bundles = _list_within(entries, pages[0], pages[1], limit, remaining)
+    values = sweep.queries[query, : sweep.counts[c]]
+    measure_bundles(values, sweep.manhattan, bundles, remaining[:n_bundles], measured)
+    store(measured, n_bundles * BUNDLE, filled(np.float32(np.nan), PAGE))
+    size = _list_within(measured, 0, -(-n_bundles * BUNDLE // PAGE), limit, rows)
+    stride = BLOCK // BUNDLE
+    for i in range(size):
+        bundle, member = remaining[rows[i] // BUNDLE], rows[i] % BUNDLE
+        keys[i] = measured[rows[i]]
+        rows[i] = bundle // stride * BLOCK + member * stride + bundle % stride
+    return size
+
+
+@inlined
+def _list_within(entries: RoughArray, start: int, stop: int, limit: float, found: RowArray) -> int:
+    size = 0
+    for page in range(start, stop):
+        bits = at_most(load(entries, page * PAGE, PAGE), limit)
+        at, size = size, size + count_bits(bits)
+        # Writing a few too many is cheaper than a loop whose length cannot be predicted.
+        while True:
+            for i in range(4):
+                found[uintp(at + i)] = page * PAGE + lowest_bit(bits)
+                bits &= bits - 1
+            at += 4
+            if at >= size:
+                break
+    return size

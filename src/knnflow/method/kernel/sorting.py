@@ -3,58 +3,66 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uintp
+from numpy.typing import NDArray
 
-from knnflow.method.arrays import FloatArray, IntArray
-from knnflow.method.kernel.compiler import inlined, subroutine
-from knnflow.method.kernel.lanes import count_bits, load, lowest_bit
+from knnflow.method.arrays import RoughArray
+from knnflow.method.kernel.compiler import inlined
+from knnflow.method.kernel.lanes import filled, load, plus_one_where_above, store
 
-RUN = 32
+WIDTH = 32
+RUN = 256  # the most keys that are sorted by comparing all pairs
+
+RowArray = NDArray[np.uint32]
 
 
 class Pairs(NamedTuple):
     """Keys, and the items that move with them. Both have a second row for the sort to use."""
 
-    keys: FloatArray
-    items: IntArray
+    keys: RoughArray
+    items: RowArray
+    ranks: RowArray  # each key's rank in its run, and how many keys have taken each rank
 
 
 def empty_pairs(capacity: int) -> Pairs:
     """Make room to sort up to `capacity` pairs."""
-    shape = (2, capacity + RUN)
-    return Pairs(np.empty(shape), np.empty(shape, np.int64))
-
-
-@subroutine
-def sort_pairs(pairs: Pairs, size: int) -> int:
-    """Sort the first `size` pairs of row 0 by key, stably. Return the row that then holds them."""
-    keys, items = pairs
-    for start in range(0, size, RUN):
-        # Within a run, a key's place is the number of smaller keys, or the next one free.
-        run = load(keys, start, RUN)
-        length = min(RUN, size - start)
-        in_run = free = (1 << length) - 1
-        for i in range(start, start + length):
-            smaller = count_bits((run < keys[0, i]) & in_run)
-            place = lowest_bit(free >> smaller << smaller)
-            free ^= 1 << place
-            keys[1, start + place], items[1, start + place] = keys[0, i], items[0, i]
-    source, length = 1, RUN
-    while length < size:
-        for start in range(0, size, 2 * length):
-            _merge(pairs, source, start, min(start + length, size), min(start + 2 * length, size))
-        source, length = 1 - source, 2 * length
-    return source
+    shape = (2, capacity + WIDTH)
+    return Pairs(
+        np.empty(shape, np.float32), np.empty(shape, np.uint32), np.empty((2, RUN), np.uint32)
+    )
 
 
 @inlined
-def _merge(pairs: Pairs, source: int, start: int, middle: int, stop: int) -> None:
-    keys, items = pairs
-    left, right = start, middle
-    for place in range(start, stop):
-        in_order = (right == stop) | (keys[source, left] <= keys[source, right])
-        take_left = (left < middle) & in_order
-        taken = left if take_left else right
-        keys[1 - source, place] = keys[source, taken]
-        items[1 - source, place] = items[source, taken]
-        left += take_left
-        right += 1 - take_left
+def sort_pairs(pairs: Pairs, size: int) -> int:
+    """Sort the first `size` pairs of row 0 by key. Return the row that then holds them."""
+    keys, items, ranks = pairs
+    for start in range(0, size, RUN):
+        # A key's place is the number of smaller keys, or else the next one that is free.
+        length = min(RUN, size - start)
+        for at in range(0, length, WIDTH):
+            some, smaller = load(keys, start + at, WIDTH), filled(np.uint32(0), WIDTH)
+            store(ranks, RUN + at, smaller)
+            for i in range(length):
+                smaller = plus_one_where_above(smaller, some, keys[0, uintp(start + i)])
+            store(ranks, at, smaller)
+        for i in range(length):
+            rank, source = ranks[0, i], uintp(start + i)
+            place = uintp(start) + rank + ranks[1, rank]
+            ranks[1, rank] += 1
+            keys[1, place], items[1, place] = keys[0, source], items[0, source]
+    done, length = 1, RUN
+    while length < size:
+        for start in range(0, size, 2 * length):
+            middle, stop = min(start + length, size), min(start + 2 * length, size)
+            left, right = start, middle
+            for place in range(start, stop):
+                in_order = keys[done, uintp(left)] <= keys[done, uintp(right)]
+                take_left = (left < middle) & (in_order | (right == stop))
+                source = uintp(right + (left - right) * take_left)
+                keys[1 - done, place], items[1 - done, place] = (
+                    keys[done, source],
+                    items[done, source],
+                )
+                left, right = left + take_left, right + 1 - take_left
+        done, length = 1 - done, 2 * length
+    return done
