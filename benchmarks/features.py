@@ -30,7 +30,7 @@ def run() -> None:
         "groups of three": middling._replace(groups=middling.groups // 3),
         "100 classes": synthetic(3000, 30, ODD_COUNTS, n_classes=100),
         "k up to 501": middling.along(k=[1, 11, 51, 101, 251, 501]),
-        "binary features": middling._replace(values=1.0 * (middling.values > 0)),
+        "binary features": middling._replace(values=(middling.values > 0).astype(float)),
         "one feature count": middling.along(n_features=[30]),
         "square": synthetic(1500, 1000, [10, 30, 100, 300, 1000]),
         "wide, mRMR": wide.along(ranking=["mrmr"]),

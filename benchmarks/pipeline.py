@@ -7,16 +7,17 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
+from threadpoolctl import threadpool_limits
 
 from benchmarks.commands import KNNFLOW, SNAKEMAKE, study_folder, timed, timed_run
 from benchmarks.problems import wisconsin
 from benchmarks.timing import heading, line, seconds
 from knnflow import KNeighborsSearchCV
 
-SPLITS, PEER_SPLITS, REPEATS = 1000, 100, 3
+SPLITS, PEER_SPLITS, REPEATS = 1000, 40, 3
 
 
-def _grid_search_seconds() -> float:
+def _grid_search_seconds(n_jobs: int) -> float:
     problem = wisconsin()
     steps = make_pipeline(MinMaxScaler(), SelectKBest(), KNeighborsClassifier())
     grid = {
@@ -26,10 +27,11 @@ def _grid_search_seconds() -> float:
 
     def fit(n_splits: int) -> None:
         splits = [problem.splitter().draw(number) for number in range(n_splits)]
-        GridSearchCV(steps, grid, cv=splits, n_jobs=2).fit(problem.values, problem.labels)
+        GridSearchCV(steps, grid, cv=splits, n_jobs=n_jobs).fit(problem.values, problem.labels)
 
     fit(2)  # starts the workers, which is not to be scaled up
-    return seconds(lambda: fit(PEER_SPLITS)) * SPLITS / PEER_SPLITS
+    with threadpool_limits(1):
+        return seconds(lambda: fit(PEER_SPLITS)) * SPLITS / PEER_SPLITS
 
 
 def _from_empty(*command: str) -> float:
@@ -52,11 +54,12 @@ def run() -> None:
     with study_folder() as folder:
         (folder / "Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
         empty = median(timed(folder, [SNAKEMAKE, "--cores=2"]).seconds for _ in range(5))
-    peer = _grid_search_seconds()
+    peer, ideal = _grid_search_seconds(2), _grid_search_seconds(1) / 2
 
-    heading("Run", "Time", "Against the peer")
-    line("`GridSearchCV(n_jobs=2)`, the search alone", peer, "")
+    heading("Run", "Time", "Against the peer", "Against the ideal peer")
+    line("`GridSearchCV(n_jobs=2)`, the search alone", peer, "", "")
+    line("Ideal peer: half of `GridSearchCV(n_jobs=1)`", ideal, "", "")
     for name, time in ours.items():
-        line(name, time, f"{peer / time:.1f}x faster")
-    line("An empty Snakefile", empty, "")
-    line("A run with nothing to do", idle, f"{idle / empty:.2f}x its time")
+        line(name, time, f"{peer / time:.1f}x", f"{ideal / time:.1f}x")
+    line("An empty Snakefile", empty, "", "")
+    line(f"A run with nothing to do: {idle / empty:.2f}x that", idle, "", "")

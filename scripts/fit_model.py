@@ -1,7 +1,6 @@
 """Review the chosen cell on the Monte Carlo splits, then fit it to all training rows."""
 
 from knnflow.data.model_store import write_model
-from knnflow.data.new_rows import narrow_schema
 from knnflow.data.parquet import write_table
 from knnflow.data.study import load_study
 from knnflow.method.grid import Cell, Grid
@@ -29,7 +28,7 @@ def main(job: Job) -> None:
     job.write_json("review/threshold.json", threshold and threshold._asdict())
 
     model = final_model(job, training, cell, positive, threshold)
-    schema = narrow_schema(job.read_json("clean/schema.json"), model.features)
+    schema = job.read_json("clean/schema.json")
     write_model(lambda name: job.output(f"model/{name}"), model, schema)
 
 

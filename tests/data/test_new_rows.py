@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from knnflow.data.cleaning import load_and_clean
-from knnflow.data.new_rows import narrow_schema, read_new_rows
+from knnflow.data.model_store import narrow_schema
+from knnflow.data.new_rows import read_new_rows
 from knnflow.errors import UserError
 
 RNG = np.random.default_rng(1)

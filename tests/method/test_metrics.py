@@ -52,7 +52,7 @@ def test_a_perfect_score_still_has_an_interval_and_an_undefined_one_has_none():
     labels = np.arange(20) % 2
     found = measured(labels, labels, labels * 1.0, classes="abc")
     assert found["auc"].low < 0.8
-    assert found["balanced_error"].high > 0.2
+    assert found["balanced_error"].high == pytest.approx(wilson_interval(0, 10)[1] / 2**0.5)
     assert np.isnan(found["recall_c"]).all()
 
 
@@ -102,3 +102,14 @@ def test_the_threshold_is_the_highest_that_reaches_the_target(
     assert chosen == (target, value, reached, sensitivity, specificity)
     called = apply_threshold(predicted, share, positive=1, threshold=chosen.value)
     np.testing.assert_array_equal(called, share >= value)
+
+
+def test_the_balanced_errors_interval_covers_the_truth_with_a_small_class():
+    rng, labels, covered = np.random.default_rng(0), np.repeat([0, 1, 2], [80, 30, 4]), []
+    rates = np.array([0.05, 0.1, 0.3])
+    for _ in range(500):
+        predicted = np.where(rng.random(len(labels)) < rates[labels], (labels + 1) % 3, labels)
+        outcome = Outcome(predicted, *np.full((2, len(labels)), np.nan))
+        found = measure(labels, np.arange(114), outcome, classes="abc", positive=None, seed=1)
+        covered.append(found["balanced_error"].low <= rates.mean() <= found["balanced_error"].high)
+    assert 0.92 < np.mean(covered) < 0.995

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 from studies import run_study, succeeded, summary_of
 
 from knnflow.data.ledger import Ledger
-from knnflow.report.headline import percent
+from knnflow.phrases import percent
 from knnflow.report.layout import absent_figure
 from knnflow.report.page import hard_rows, report_page
 from knnflow.report.style import save_figure

@@ -19,11 +19,11 @@ from charset_normalizer import from_bytes
 
 from knnflow.data.layout import HEAD_ROWS, Layout, Record, find_layout, take_head, usual_length
 from knnflow.data.limits import MAX_BYTES, check_shape
-from knnflow.data.names import count_of
 from knnflow.data.notation import is_number
 from knnflow.data.table import ReadOptions, Table, count_from_one
 from knnflow.errors import UserError
 from knnflow.method.arrays import IntArray
+from knnflow.phrases import counted
 
 _ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 _SEPARATORS = ("\t", ";", "|", ",", " ")
@@ -229,8 +229,8 @@ def _parse_any(
             continue
         if len(record.cells) < layout.width or any(record.cells[layout.width :]):
             raise UserError(
-                f"{source}, line {record.line}: {count_of(len(record.cells), 'cell')} where the "
-                f"table has {count_of(layout.width, 'column')}.\nCorrect the line, or set "
+                f"{source}, line {record.line}: {counted(len(record.cells), 'cell')} where the "
+                f"table has {counted(layout.width, 'column')}.\nCorrect the line, or set "
                 f"{options.prefix}separator or {options.prefix}skip_lines if the table was misread."
             )
         cells += record.cells[: layout.width]

@@ -17,13 +17,14 @@ from knnflow.data.columns import (
 )
 from knnflow.data.ledger import Ledger
 from knnflow.data.limits import check_shape
-from knnflow.data.names import count_of, make_unique, quote_some, tidy
+from knnflow.data.names import make_unique, quote_some, tidy
 from knnflow.data.numerals import NumberReader
 from knnflow.data.roles import Roles
 from knnflow.data.schema import indicator, missing_words
 from knnflow.data.table import Table
 from knnflow.errors import UserError
 from knnflow.method.arrays import FloatArray
+from knnflow.phrases import counted
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def _judge(reader: NumberReader, position: int, roles: Roles, missing: frozenset
 def _record(ledger: Ledger, name: str, source: Measurement | Levels) -> None:
     if isinstance(source, Levels):
         gaps = np.count_nonzero(source.codes < 0)
-        detail = count_of(len(source.keys), "level")
+        detail = counted(len(source.keys), "level")
         ledger.column("encoded", name, "categories became indicator features", detail=detail)
     else:
         gaps = np.count_nonzero(np.isnan(source.values))
@@ -96,7 +97,7 @@ def _record(ledger: Ledger, name: str, source: Measurement | Levels) -> None:
             ledger.column("encoded", name, "read without the unit", detail=source.unit)
     if gaps:
         reason = "filled with the median of the reference rows"
-        ledger.column("missing", name, reason, detail=count_of(int(gaps), "training cell"))
+        ledger.column("missing", name, reason, detail=counted(int(gaps), "training cell"))
 
 
 def _expand(

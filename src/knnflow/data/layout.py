@@ -8,10 +8,11 @@ from statistics import median_low
 from typing import NamedTuple
 
 from knnflow.data.cells import MISSING_AMONG_NUMBERS
-from knnflow.data.names import count_of, fold_loosely
+from knnflow.data.names import fold_loosely
 from knnflow.data.notation import is_number
 from knnflow.data.table import ReadOptions
 from knnflow.errors import UserError
+from knnflow.phrases import counted
 
 BLANK = "(?:[-=_][-=_+ ]{2,})?"
 HEAD_ROWS = 200
@@ -90,7 +91,7 @@ def find_layout(source: str, head: list[Record], options: ReadOptions) -> Layout
     if has_header is None:
         has_header = named is not None or _is_header(source, head[start:], numeric, options)
     body = head[start + has_header :]
-    left_out = [f"{count_of(start, 'line')} above the table"] if start else []
+    left_out = [f"{counted(start, 'line')} above the table"] if start else []
     if has_header and _starts_with_units(body, numeric):
         left_out.append(f"line {body[0].line}, which holds units or a second header")
         body = body[1:]

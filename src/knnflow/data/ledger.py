@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from knnflow.data.names import count_of, quote_some
+from knnflow.data.names import quote_some
 from knnflow.method.arrays import IntArray
+from knnflow.phrases import counted
 
 Action = Literal[
     "dropped", "ignored", "encoded", "renamed", "grouped", "missing", "flagged", "kept"
@@ -85,7 +86,7 @@ def _subject(entry: _Entry) -> str:
 def _sentence(entries: list[_Entry]) -> str:
     verb, reason = _VERBS[entries[0].action], entries[0].reason
     if rows := sum(len(entry.rows) for entry in entries if entry.rows is not None):
-        return f"{verb} {count_of(rows, 'row')}: {reason}."
+        return f"{verb} {counted(rows, 'row')}: {reason}."
     if names := [entry.column for entry in entries if entry.column is not None]:
         return f"{verb} {quote_some(names)}: {reason}."
     return f"{verb} {reason}."

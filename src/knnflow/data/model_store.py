@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,28 @@ FORMAT_VERSION = 1
 DESCRIPTION = "model.json"
 TABLES = ("samples.parquet", "features.parquet", "scaler.parquet")
 _VOTING = ("k", "distance", "weights", "vote_ties")
+
+
+def narrow_schema(schema: dict[str, Any], features: Sequence[str]) -> dict[str, Any]:
+    """Keep only what `features` need. Saved models store the result, as part of format 1.
+
+    Returns
+    -------
+    dict
+        `features`
+            Maps each feature to `{"column": name}`. An indicator adds `"level"`, the folded value
+            for which it is 1. Numbers that were written with a unit add `"unit"`.
+        `id`
+            The name of the id column, or null.
+        `missing`
+            The spellings of a missing value that `data.missing` added.
+        `decimal`
+            The training table's decimal mark, or null if it showed none.
+        `positions`
+            Null, unless the training table had no header. Then `{"width": ..., "label": ...}` gives
+            its number of columns and the label's position from 1, and names are `column N`.
+    """
+    return schema | {"features": {name: schema["features"][name] for name in features}}
 
 
 def write_model(path_of: Callable[[str], Path], model: Model, schema: dict[str, Any]) -> None:
@@ -36,7 +58,7 @@ def write_model(path_of: Callable[[str], Path], model: Model, schema: dict[str, 
         "positive": None if model.positive is None else model.classes[model.positive],
         "threshold": model.threshold,
         "usual_distance": model.usual_distance,
-        "schema": schema,
+        "schema": narrow_schema(schema, model.features),
     }
     description["checksum"] = _checksum(description, tables)
     path_of(DESCRIPTION).write_text(json.dumps(description, indent=1) + "\n")

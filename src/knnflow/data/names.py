@@ -130,8 +130,3 @@ def quote_some(names: Sequence[str], *, most: int = 4) -> str:
     """List the first few names for a message, and count the rest."""
     shown = ", ".join(map(quote, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
-
-
-def count_of(number: int, noun: str) -> str:
-    """Write `1 row` or `1,200 rows`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -25,28 +25,6 @@ class NewRows:
     values: FloatArray
 
 
-def narrow_schema(schema: Schema, features: Sequence[str]) -> Schema:
-    """Keep only what `features` need. Saved models store the result, as part of format 1.
-
-    Returns
-    -------
-    dict
-        `features`
-            Maps each feature to `{"column": name}`. An indicator adds `"level"`, the folded value
-            for which it is 1. Numbers that were written with a unit add `"unit"`.
-        `id`
-            The name of the id column, or null.
-        `missing`
-            The spellings of a missing value that `data.missing` added.
-        `decimal`
-            The training table's decimal mark, or null if it showed none.
-        `positions`
-            Null, unless the training table had no header. Then `{"width": ..., "label": ...}` gives
-            its number of columns and the label's position from 1, and names are `column N`.
-    """
-    return schema | {"features": {name: schema["features"][name] for name in features}}
-
-
 def read_new_rows(
     table: Path | pd.DataFrame,
     schema: Schema,

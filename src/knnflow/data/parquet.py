@@ -47,7 +47,8 @@ def write_table(path: Path, columns: "Mapping[str, Any] | pd.DataFrame") -> None
 
 def write_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> None:
     """Write a table given as one mapping per line."""
-    pq.write_table(pa.Table.from_pylist(list(lines)), path)
+    lines = list(lines)
+    write_table(path, {name: [line[name] for line in lines] for name in lines[0]})
 
 
 def read_stacked(paths: Iterable[Path]) -> Columns:
@@ -80,19 +81,21 @@ def _to_numpy(column: pa.ChunkedArray) -> NDArray[Any]:
 
 
 def to_arrow(column: Any) -> pa.Array:
-    """Convert one column."""
+    """Convert one column. A plain one is an array or list of one type, with None where empty."""
     if isinstance(column, pa.Array):
         return column
-    if not isinstance(column, np.ndarray) or column.dtype.kind not in "fiubU":
+    if not isinstance(column, np.ndarray | list):
         return pa.array(column, from_pandas=True)
+    validity = None
+    if isinstance(column, list) or column.dtype == object:
+        blank = next((value for value in column if value is not None), "")
+        validity = pa.py_buffer(np.packbits([v is not None for v in column], bitorder="little"))
+        column = np.array([blank if value is None else value for value in column])
     if column.dtype.kind == "U":
         texts = [text.encode() for text in column.tolist()]
-        kind, data = (
-            pa.string(),
-            [np.cumsum([0, *map(len, texts)], dtype=np.int32), b"".join(texts)],
-        )
+        kind, data = pa.string(), [np.cumsum([0, *map(len, texts)], dtype="i4"), b"".join(texts)]
     elif column.dtype.kind == "b":
         kind, data = pa.bool_(), [np.packbits(column, bitorder="little")]
     else:
         kind, data = pa.from_numpy_dtype(column.dtype), [np.ascontiguousarray(column)]
-    return pa.Array.from_buffers(kind, len(column), [None, *map(pa.py_buffer, data)])
+    return pa.Array.from_buffers(kind, len(column), [validity, *map(pa.py_buffer, data)])

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from knnflow.data.cells import MISSING, Levels, is_text, read_levels
-from knnflow.data.names import count_of, fold, quote_some
+from knnflow.data.names import fold, quote_some
 from knnflow.data.numerals import NumberReader
 from knnflow.data.table import Table, unnamed
 from knnflow.errors import UserError, did_you_mean
 from knnflow.method.arrays import FloatArray
+from knnflow.phrases import counted
 
 Schema = dict[str, Any]
-"""Plain JSON; `knnflow.data.new_rows.narrow_schema` documents the keys."""
+"""Plain JSON; `knnflow.data.model_store.narrow_schema` documents the keys."""
 
 
 def missing_words(extra: Sequence[str]) -> frozenset[str]:
@@ -52,7 +53,7 @@ def align(table: Table, positions: dict[str, int] | None) -> Table:
         del names[label - 1]
     elif filled != width:
         raise UserError(
-            f"{table.source} has {count_of(filled, 'filled column')}. The training table had no "
+            f"{table.source} has {counted(filled, 'filled column')}. The training table had no "
             f"header, so columns are matched by position.\nGive all {width}, or all but the label "
             f"(column {label}) with no trailing separator. Write NA in a last column that is empty."
         )
@@ -64,7 +65,7 @@ def find_columns(table: Table, names: Sequence[str]) -> list[int]:
     if absent := [name for name in names if not table.index.find(name)]:
         hint = did_you_mean(absent[0], set(table.names) - set(names))
         raise UserError(
-            f"{table.source} lacks {count_of(len(absent), 'column')} of the training table: "
+            f"{table.source} lacks {counted(len(absent), 'column')} of the training table: "
             f"{quote_some(absent, most=10)}.{hint}\nAdd or rename what is missing."
         )
     positions = [table.index.match(name, setting=table.source) for name in names]

@@ -5,7 +5,8 @@ import sys
 import yaml
 
 from knnflow.data.cleaning import CleanTable
-from knnflow.data.names import count_of, quote
+from knnflow.data.names import quote
+from knnflow.phrases import counted
 
 _CLASSES_SHOWN = 10
 
@@ -16,11 +17,11 @@ def describe(table: CleanTable) -> str:
     classes = [f"{quote(name)} {count:,}" for name, count in counts[:_CLASSES_SHOWN]]
     if len(counts) > _CLASSES_SHOWN:
         classes.append(f"and {len(counts) - _CLASSES_SHOWN:,} more")
-    rows = count_of(len(table.samples), "row")
+    rows = counted(len(table.samples), "row")
     if len(table.samples) != table.rows_in_file:
         rows += f" (of {table.rows_in_file:,})"
     found = (
-        f"Found {rows}, {count_of(len(table.feature_names), 'feature')} and {len(counts)} classes"
+        f"Found {rows}, {counted(len(table.feature_names), 'feature')} and {len(counts)} classes"
     )
     return "\n".join([f"{found}: {', '.join(classes)}.", *table.notes])
 

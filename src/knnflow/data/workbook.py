@@ -17,9 +17,10 @@ from python_calamine import (
 
 from knnflow.data.layout import Record, count_expected, find_layout, take_head
 from knnflow.data.limits import check_bytes, check_shape
-from knnflow.data.names import NameIndex, count_of, quote, quote_some
+from knnflow.data.names import NameIndex, quote, quote_some
 from knnflow.data.table import ReadOptions, Table, count_from_one
 from knnflow.errors import UserError
+from knnflow.phrases import counted
 
 _DWARFS = 5
 """A sheet this many times larger than its rivals is the table; they are notes or summaries."""
@@ -77,7 +78,7 @@ def _find_table(source: str, book: CalamineWorkbook, options: ReadOptions) -> Ta
         )
     table = tables[best]
     if others := len(tables) - 1:
-        phrase = f"{count_of(others, 'sheet')} other than {quote(best)}"
+        phrase = f"{counted(others, 'sheet')} other than {quote(best)}"
         return replace(table, left_out=(*table.left_out, phrase))
     return table
 

@@ -1,6 +1,7 @@
 """What a model achieved on the hold-out, each figure with its 95% interval."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,41 +33,61 @@ def measure(
 ) -> dict[str, Estimate]:
     """Give every metric by name.
 
-    Proportions take Wilson's interval, widened to the bootstrap's when rows are grouped. The
-    others take the bootstrap's, or Wilson's on the smallest class if a perfect score leaves the
-    bootstrap nothing to vary.
+    A proportion takes Wilson's interval, and balanced error combines those of the classes. Both
+    widen to the bootstrap's when rows are grouped. AUC and Brier score take the bootstrap's.
     """
     proportions = _proportions(labels, outcome.predicted, classes, positive)
-    grouped = is_grouped(groups)
+    estimates = {name: _wilson(*rows) for name, rows in proportions.items()}
+    recalls = [f"recall_{classes[label]}" for label in np.unique(labels)]
+    estimates["balanced_error"] = _balanced_error([estimates[name] for name in recalls])
     members = np.array([rows for pair in proportions.values() for rows in pair], np.float32).T
 
-    def statistics(weights: FloatArray, *, with_proportions: bool) -> dict[str, FloatArray]:
-        found = {}
-        with np.errstate(divide="ignore", invalid="ignore"):
-            if with_proportions:
-                sums = (weights.astype(np.float32) @ members).astype(np.float64).T
-                found = dict(zip(proportions, sums[::2] / sums[1::2], strict=True))
-            return found | _other_metrics(weights, labels, outcome, positive)
+    def resampled_proportions(weights: FloatArray) -> dict[str, FloatArray]:
+        sums = (weights.astype(np.float32) @ members).astype(np.float64).T
+        found = dict(zip(proportions, sums[::2] / sums[1::2], strict=True))
+        # A class that a resample misses keeps its recall, or the mean would change its meaning.
+        kept = [np.nan_to_num(found[name], nan=estimates[name].value) for name in recalls]
+        return found | {"balanced_error": 1 - np.mean(kept, axis=0)}
 
-    observed = statistics(np.ones((1, len(labels))), with_proportions=True)
-    batches = [
-        statistics(weights, with_proportions=grouped)
-        for weights in bootstrap_weights(labels, groups, seed)
-    ]
-    smallest_class = np.unique(labels, return_counts=True)[1].min()
-    estimates = {}
-    for name, [value] in observed.items():
-        resampled = np.concatenate([batch.get(name, []) for batch in batches])
-        resampled = resampled[~np.isnan(resampled)]
-        ends = [*np.quantile(resampled, LEVELS)] if len(resampled) else []
-        if np.isnan(value):
-            ends = [np.nan]
-        elif name in proportions:
-            ends += wilson_interval(value, proportions[name][1].sum())
-        elif value in (0, 1):
-            ends += wilson_interval(value, smallest_class)
-        estimates[name] = Estimate(*map(float, (value, min(value, *ends), max(value, *ends))))
+    statistics = [resampled_proportions] if is_grouped(groups) else []
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if positive is not None:
+            statistics.append(partial(_score_metrics, labels == positive, outcome))
+            for name, [value] in statistics[-1](np.ones((1, len(labels)))).items():
+                # A perfect score leaves the bootstrap nothing to vary.
+                smaller_side = np.bincount(labels == positive, minlength=2).min()
+                is_extreme = value in (0, 1) and smaller_side
+                ends = wilson_interval(value, smaller_side) if is_extreme else (value, value)
+                estimates[name] = Estimate(float(value), *map(float, ends))
+        for statistic in statistics:
+            batches = list(map(statistic, bootstrap_weights(labels, groups, seed)))
+            for name in batches[0]:
+                estimates[name] = _widened(
+                    estimates[name], np.concatenate([b[name] for b in batches])
+                )
     return estimates
+
+
+def _wilson(counted: BoolArray, among: BoolArray) -> Estimate:
+    if not (n := int(among.sum())):
+        return Estimate(np.nan, np.nan, np.nan)
+    share = int(counted.sum()) / n
+    return Estimate(share, *wilson_interval(share, n))
+
+
+def _balanced_error(recalls: Sequence[Estimate]) -> Estimate:
+    """Add the classes' distances to their interval ends in quadrature, as Newcombe does for two."""
+    recall, low, high = np.array(recalls).T
+    error = 1 - float(recall.mean())
+    below, above = (float(np.linalg.norm(end - recall)) / len(recall) for end in (high, low))
+    return Estimate(error, max(error - below, 0.0), error + above)
+
+
+def _widened(estimate: Estimate, resampled: FloatArray) -> Estimate:
+    if np.isnan(estimate.value):
+        return estimate
+    low, high = map(float, np.nanquantile(resampled, LEVELS))
+    return Estimate(estimate.value, min(estimate.low, low), max(estimate.high, high))
 
 
 def _proportions(
@@ -85,37 +106,22 @@ def _proportions(
     return found
 
 
-def _other_metrics(
-    weights: FloatArray, labels: IntArray, outcome: Outcome, positive: int | None
+def _score_metrics(
+    is_positive: BoolArray, outcome: Outcome, weights: FloatArray
 ) -> dict[str, FloatArray]:
-    """Give one value per row of `weights` for the metrics that are not proportions."""
-    missed, sizes = _sums_by(labels, weights, labels != outcome.predicted)
-    found = {"balanced_error": np.nansum(missed / sizes, axis=1) / (sizes > 0).sum(axis=1)}
-    if positive is None:
-        return found
-    is_positive = labels == positive
-    positives, everyone = _sums_by(outcome.score, weights, is_positive)
-    negatives = everyone - positives
+    """Give the AUC, and the Brier score if there is one, for each row of `weights`."""
+    order = outcome.score.argsort(kind="stable")
+    levels = np.unique(outcome.score[order], return_index=True)[1]
+    ordered = weights.take(order, axis=1)
+    positives = np.add.reduceat(ordered * is_positive[order], levels, axis=1)
+    negatives = np.add.reduceat(ordered, levels, axis=1) - positives
     outranked = negatives.cumsum(axis=1) - negatives / 2
     pairs = positives.sum(axis=1) * negatives.sum(axis=1)
-    found["auc"] = (positives * outranked).sum(axis=1) / pairs
+    found = {"auc": (positives * outranked).sum(axis=1) / pairs}
     if not np.isnan(outcome.probability).any():
         squared_errors = (outcome.probability - is_positive) ** 2
         found["brier"] = (weights * squared_errors).sum(axis=1) / weights.sum(axis=1)
     return found
-
-
-def _sums_by(
-    keys: IntArray | FloatArray, weights: FloatArray, marked: BoolArray
-) -> tuple[FloatArray, FloatArray]:
-    """Sum the weights of the marked rows, and of all rows, for each key in rising order."""
-    order = keys.argsort(kind="stable")
-    starts = np.unique(keys[order], return_index=True)[1]
-    ordered = weights.take(order, axis=1)
-    return (
-        np.add.reduceat(ordered * marked[order], starts, axis=1),
-        np.add.reduceat(ordered, starts, axis=1),
-    )
 
 
 def confusion_counts(labels: IntArray, predicted: IntArray, n_classes: int) -> IntArray:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -75,12 +75,16 @@ class Search:
     def score(
         self, splits: Iterable[Split], on_split: Callable[[], object] = lambda: None
     ) -> Errors:
-        """Score the grid on each split, calling `on_split` after each. Threads may share a search."""
+        """Score the grid on each split, calling `on_split` after each. This is thread-safe."""
         grid, results = self._grid, []
 
         @lru_cache(maxsize=1)
         def workspaces(n_reference: int) -> list[Workspace]:
-            axes = {"counts": grid.n_features, "ks": grid.k, "weights": grid.weights}
+            axes: dict[str, Any] = {
+                "counts": grid.n_features,
+                "ks": grid.k,
+                "weights": grid.weights,
+            }
             return [
                 empty_workspace(n_reference, self._n_classes, distance=d, **axes)
                 for d in grid.distance

@@ -1,6 +1,7 @@
 """What every script runs inside: its settings, whole-file writes, its log and plain errors."""
 
 import argparse
+import gc
 import json
 import sys
 import time
@@ -80,6 +81,8 @@ def run_job(main: Callable[[Job], None]) -> None:
     parser.add_argument("log", type=Path)
     parser.add_argument("arguments", nargs="*", help="a chunk's name, or the tables to read")
     given = parser.parse_args()
+    # Imported libraries live to the end. Searching them for garbage would outlast most jobs.
+    gc.freeze()
     results = given.record.parents[2]
     failure = results / FAILURES / given.log.name
     try:

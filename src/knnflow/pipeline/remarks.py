@@ -1,6 +1,7 @@
 """What a reader should know before trusting a study's answer."""
 
-from knnflow.report.headline import Summary, percent
+from knnflow.phrases import percent
+from knnflow.report.words import Summary
 
 
 def remarks(summary: Summary, *, beats_majority: bool) -> list[str]:

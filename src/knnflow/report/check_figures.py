@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from knnflow.report.headline import Summary, percent
+from knnflow.phrases import counted, percent
 from knnflow.report.layout import NARROW, legend_entry, panel_figure, show_as_percent
 from knnflow.report.records import Record, pluck
 from knnflow.report.style import BLUE, PALE, VERMILION, styled
-from knnflow.report.words import counted, metric_name, optimism_note, p_statement, search_label
+from knnflow.report.words import Summary, metric_name, optimism_note, p_statement, search_label
 
 _MEAN: dict[str, Any] = {"color": BLUE, "linestyle": "-"}
 _CONTRAST: dict[str, Any] = {"color": VERMILION, "linestyle": "--"}

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from knnflow.method.arrays import IntArray
-from knnflow.report.headline import Summary
+from knnflow.phrases import counted
 from knnflow.report.layout import (
     COLOUR_BAR_ROOM,
     MOST_NAMES,
@@ -21,7 +21,7 @@ from knnflow.report.layout import (
 )
 from knnflow.report.records import Record, where
 from knnflow.report.style import INK, styled
-from knnflow.report.words import counted, leading_note
+from knnflow.report.words import Summary, leading_note
 
 
 @styled

@@ -18,7 +18,6 @@ from knnflow.method.curves import (
     roc_points,
 )
 from knnflow.method.uncertainty import wilson_interval
-from knnflow.report.headline import Summary
 from knnflow.report.layout import (
     NARROW,
     absent_figure,
@@ -28,6 +27,7 @@ from knnflow.report.layout import (
     show_as_percent,
 )
 from knnflow.report.style import BLUE, GREY, PALE, PALETTE, class_style, styled
+from knnflow.report.words import Summary
 
 _WEAKEST_NAMED = 5
 _REFERENCE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1}

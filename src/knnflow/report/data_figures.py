@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from knnflow.data.names import match_name
 from knnflow.data.study import Study
 from knnflow.method.arrays import FloatArray
+from knnflow.phrases import counted
 from knnflow.report.layout import (
     COLOUR_BAR_ROOM,
     MOST_NAMES,
@@ -34,7 +35,7 @@ from knnflow.report.points import (
     points_note,
 )
 from knnflow.report.style import INK, PALE, styled
-from knnflow.report.words import counted, leading_note
+from knnflow.report.words import leading_note
 
 # Neutral, because hues stand for classes in the pictures around these.
 _TRAINING_COLOUR, _VALIDATION_COLOUR = PALE, INK

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from knnflow.phrases import counted
 from knnflow.report.layout import (
     absent_figure,
     name_rows,
@@ -16,7 +17,7 @@ from knnflow.report.layout import (
     text_width,
 )
 from knnflow.report.style import GREY, INK, PALE, class_colour, styled
-from knnflow.report.words import counted, leading_note
+from knnflow.report.words import leading_note
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from knnflow.report.headline import Summary
+from knnflow.phrases import counted
 from knnflow.report.layout import (
     MOST_NAMES,
     legend_entry,
@@ -17,7 +17,7 @@ from knnflow.report.layout import (
 )
 from knnflow.report.records import Record, group_by, pluck, where
 from knnflow.report.style import BLUE, PALE, styled
-from knnflow.report.words import choice_name, counted, leading_note
+from knnflow.report.words import Summary, choice_name, leading_note
 
 _WIDTH, _BAR_HEIGHT = 5.6, 0.145
 

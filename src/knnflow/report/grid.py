@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from knnflow.report.headline import OTHER_AXES, Summary
 from knnflow.report.records import Record, group_by, read_records
+from knnflow.report.words import OTHER_AXES, Summary
 
 _METRIC_COLUMNS = {
     "error": ("mean_error", "se"),

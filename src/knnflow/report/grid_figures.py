@@ -10,8 +10,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from knnflow.phrases import counted
 from knnflow.report.grid import variants
-from knnflow.report.headline import Summary
 from knnflow.report.layout import (
     COLOUR_BAR_ROOM,
     add_colour_bar,
@@ -22,8 +22,8 @@ from knnflow.report.layout import (
 from knnflow.report.records import Record, pluck, where
 from knnflow.report.style import INK, VERMILION, styled
 from knnflow.report.words import (
+    Summary,
     cell_name,
-    counted,
     leading_note,
     metric_name,
     optimism_note,

@@ -1,15 +1,7 @@
 """A study's answer in a few plain lines."""
 
-from collections.abc import Mapping
-from typing import Any
-
-Summary = Mapping[str, Any]
-OTHER_AXES = ("scaling", "ranking", "distance", "weights")
-
-
-def percent(share: float) -> str:
-    """Write a share as a percentage with one decimal."""
-    return f"{share:.1%}"
+from knnflow.phrases import counted, percent
+from knnflow.report.words import OTHER_AXES, Summary
 
 
 def headline(summary: Summary) -> list[str]:
@@ -18,10 +10,10 @@ def headline(summary: Summary) -> list[str]:
     varied = [f", {selected[a]} {a}" for a in OTHER_AXES if len(summary["grid"][a]) > 1]
     optimistic = " (optimistic: scaled and ranked once)" if summary["optimistic"] else ""
     lines = [
-        f"Table: {summary['rows']:,} rows, {summary['features']:,} features, "
+        f"Table: {summary['rows']:,} rows, {counted(summary['features'], 'feature')}, "
         f"{len(summary['classes'])} classes.",
         *(f"  {note}" for note in summary["notes"]),
-        f"Chosen: {selected['n_features']:,} of {summary['features']:,} features, "
+        f"Chosen: {selected['n_features']:,} of {counted(summary['features'], 'feature')}, "
         f"k = {selected['k']}{''.join(varied)}. "
         f"Its mean error in the search was {percent(summary['cv_error'])}{optimistic}.",
         f"Hold-out error: {percent(validation['error'])} "
@@ -41,10 +33,10 @@ def headline(summary: Summary) -> list[str]:
     if nested := summary["nested"]:
         lines.append(
             f"Nested error: {percent(nested['error'])} (standard error {percent(nested['se'])}); "
-            f"{percent(nested['same_choice'])} of {nested['repeats']} repeats chose the same cell."
+            f"{percent(nested['same_choice'])} of {counted(nested['repeats'], 'repeat')} "
+            "chose the same cell."
         )
     if test := summary["permutations"]:
-        lines.append(
-            f"Permutation test: p = {test['p_value']:.3g} over {test['repeats']} shuffles."
-        )
+        shuffles = counted(test["repeats"], "shuffle")
+        lines.append(f"Permutation test: p = {test['p_value']:.3g} over {shuffles}.")
     return [*lines, *(f"Note: {remark}" for remark in summary["remarks"])]

@@ -8,11 +8,10 @@ from PIL import Image
 
 from knnflow.method.uncertainty import RESAMPLES
 from knnflow.report.grid import best_first, read_cells, variants
-from knnflow.report.headline import OTHER_AXES
 from knnflow.report.records import Record, group_by, read_records, where
 from knnflow.report.rendering import render
 from knnflow.report.scorecards import scorecards
-from knnflow.report.words import metric_name, varied_axes
+from knnflow.report.words import OTHER_AXES, metric_name, varied_axes
 
 _PIXELS_PER_INCH = 112  # at which the figures' 9-point text matches the tables'
 

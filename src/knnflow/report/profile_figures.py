@@ -9,11 +9,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from knnflow.report.headline import OTHER_AXES, Summary
+from knnflow.phrases import counted
 from knnflow.report.layout import NARROW, legend_entry, panel_figure, show_as_percent
 from knnflow.report.records import Record, pluck, where
 from knnflow.report.style import BLUE, GREY, MARKERS, PALETTE, VERMILION, blend, styled
-from knnflow.report.words import counted, metric_name, optimism_note, search_label, variant_name
+from knnflow.report.words import (
+    OTHER_AXES,
+    Summary,
+    metric_name,
+    optimism_note,
+    search_label,
+    variant_name,
+)
 
 _BAND = blend(BLUE, "white", 0.85)
 _MEAN: dict[str, Any] = {"color": BLUE, "linestyle": "-", "marker": "o", "zorder": 3}

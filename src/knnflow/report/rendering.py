@@ -7,11 +7,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from knnflow.report.headline import percent
+from knnflow.phrases import counted, percent
 from knnflow.report.words import (
     cell_name,
     choice_name,
-    counted,
     listed,
     p_statement,
     p_value_text,

@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from knnflow.report.headline import OTHER_AXES, Summary
+from knnflow.phrases import counted
+
+Summary = Mapping[str, Any]
+OTHER_AXES = ("scaling", "ranking", "distance", "weights")
 
 _NAMES = {
     "anova": "ANOVA",
@@ -13,12 +16,6 @@ _NAMES = {
     "mrmr": "mRMR",
     "none": "no",
 }
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 row", "1,200 rows" or "2 classes"."""
-    ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
-    return f"{count:,} {noun}{ending}"
 
 
 def listed(items: Iterable[object], conjunction: str = "and") -> str:

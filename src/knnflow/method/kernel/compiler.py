@@ -6,10 +6,11 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 from llvmlite import binding
+from numba.core.caching import FunctionCache
 from platformdirs import user_cache_path
 
 Arguments = ParamSpec("Arguments")
@@ -39,17 +40,27 @@ def cache_folder() -> Path:
 _CACHE_FOLDER = cache_folder()
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole library, which takes longer than a chunk of the
+        # built-in study. These kernels call none of it once compiled.
+        return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, result)
+
+
 def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Compile a function that Python calls, and cache it if the cache can be written."""
+    kernel = numba.njit(function, nogil=True, **_OPTIONS)
+    # The setting is global and read when a cache is made, so others' functions must not see it.
+    original, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_FOLDER)
     with suppress(OSError):
         _CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
-    # The setting is global and read at decoration, so others' functions must not see it.
-    original, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_FOLDER)
-    try:
-        cache = os.access(_CACHE_FOLDER, os.W_OK)
-        kernel = numba.njit(function, cache=cache, nogil=True, **_OPTIONS)
-    finally:
-        numba.config.CACHE_DIR = original
+        if os.access(_CACHE_FOLDER, os.W_OK):
+            kernel._cache = _Cache(function)
+    numba.config.CACHE_DIR = original
     return cast("Callable[Arguments, Result]", kernel)
 
 

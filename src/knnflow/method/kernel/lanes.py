@@ -37,7 +37,8 @@ def _code(write: Emitter) -> Emitter:
     return lambda context, builder, signature, operands: write(builder, *operands)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, lanes: Lanes) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, operands: Any, lanes: Lanes) -> Any:
+    array, at, _ = operands
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [at]), context.get_value_type(lanes).as_pointer())
 
@@ -82,7 +83,7 @@ def load(_: Any, array: Any, at: Any, width: Any) -> Any:
     lanes = Lanes(array.dtype, width.literal_value)
 
     def write(context: Any, builder: Any, _: Any, operands: Any) -> Any:
-        return builder.load(_address(context, builder, array, *operands[:2], lanes), align=1)
+        return builder.load(_address(context, builder, array, operands, lanes), align=1)
 
     return lanes(array, types.intp, width), write
 
@@ -92,7 +93,7 @@ def store(_: Any, array: Any, at: Any, lanes: Lanes) -> Any:
     """Write lanes to flat position `at` of a C-ordered array."""
 
     def write(context: Any, builder: Any, _: Any, operands: Any) -> None:
-        address = _address(context, builder, array, *operands[:2], lanes)
+        address = _address(context, builder, array, operands, lanes)
         builder.store(operands[2], address, align=1)
 
     return types.none(array, types.intp, lanes), write
