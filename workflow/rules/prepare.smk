@@ -14,7 +14,7 @@ rule load_and_clean:
         "prepare"
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: 2
     resources:
         **resources_of(PLAN, "load_and_clean"),
     params:

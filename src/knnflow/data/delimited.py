@@ -196,7 +196,6 @@ def _parse_regular(text: bytes, separator: str, layout: Layout, length: int) -> 
             pa.BufferReader(pa.py_buffer(text)[start:end]),
             pyarrow.csv.ReadOptions(
                 column_names=names,
-                use_threads=False,
                 block_size=min(max(1 << 20, length << 13), MAX_BYTES),
             ),
             pyarrow.csv.ParseOptions(
@@ -208,15 +207,19 @@ def _parse_regular(text: bytes, separator: str, layout: Layout, length: int) -> 
         )
     except pa.ArrowInvalid:
         return None
-    if has_quotes and parsed.num_rows != text.count(b"\n", start, end) + 1:
+    columns, n_rows = parsed.columns, parsed.num_rows
+    if has_quotes and n_rows != text.count(b"\n", start, end) + 1:
         return None
-    columns = [column.combine_chunks() for column in parsed.columns]
+    # Each column reuses the memory that the one before it let go.
+    del parsed
+    for position in range(length):
+        columns[position] = columns[position].combine_chunks()
     spaces = " \t" if has_quotes else " \t".replace(separator, "")
     if any(map(holds, spaces)) or not text.isascii():
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
     if any(pc.any(pc.not_equal(extra, "")).as_py() for extra in columns[layout.width :]):
         return None
-    return columns[: layout.width], count_from_one(parsed.num_rows) + layout.first_line - 1
+    return columns[: layout.width], count_from_one(n_rows) + layout.first_line - 1
 
 
 def _parse_any(

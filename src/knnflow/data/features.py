@@ -1,9 +1,11 @@
 """Learning from the training rows which features there are."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from knnflow.data.cells import Levels
 from knnflow.data.columns import (
@@ -26,6 +28,8 @@ from knnflow.errors import UserError
 from knnflow.method.arrays import FloatArray
 from knnflow.phrases import counted
 
+_ROWS_WORTH_A_THREAD = 50_000
+
 
 @dataclass(frozen=True)
 class Features:
@@ -44,6 +48,7 @@ class Features:
 def learn_features(table: Table, roles: Roles, missing: Sequence[str], ledger: Ledger) -> Features:
     """Judge every column that has no declared role, and encode the useful ones."""
     reader, words = NumberReader(table, missing), missing_words(missing)
+    verdicts = _judge_all(reader, roles, words)
     sources: dict[str, Measurement | Levels] = {}
     unused: dict[int, Unused] = {}
     for position, name in enumerate(table.names):
@@ -53,7 +58,7 @@ def learn_features(table: Table, roles: Roles, missing: Sequence[str], ledger: L
                     "ignored", name, "set as the id, the group or the hold-out, so no feature"
                 )
             continue
-        verdict = _judge(reader, position, roles, words)
+        verdict = verdicts[position]
         if isinstance(verdict, Unused):
             unused[position] = verdict
             ledger.column("ignored", name, verdict.reason)
@@ -73,6 +78,15 @@ def learn_features(table: Table, roles: Roles, missing: Sequence[str], ledger: L
         ledger.table("encoded", "numbers, taking the comma for the decimal mark")
     id_like = [position for position, verdict in unused.items() if verdict.is_id]
     return Features(*_expand(table, sources), sources, id_like, reader.mark)
+
+
+def _judge_all(reader: NumberReader, roles: Roles, missing: frozenset[str]) -> dict[int, Verdict]:
+    positions = [i for i in range(len(reader.table.columns)) if i not in roles.declared]
+    # Arrow's count follows OMP_NUM_THREADS, which Snakemake sets to the job's threads.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        each = pool.map if len(reader.table) >= _ROWS_WORTH_A_THREAD else map
+        verdicts = each(lambda position: _judge(reader, position, roles, missing), positions)
+        return dict(zip(positions, verdicts, strict=True))
 
 
 def _judge(reader: NumberReader, position: int, roles: Roles, missing: frozenset[str]) -> Verdict:

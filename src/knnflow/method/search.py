@@ -138,11 +138,11 @@ class Search:
             if once is not None:
                 columns = once.orders[ranking][: grid.n_features[-1]]
             elif ranking == "mrmr":
-                everything = self._take(np.arange(len(separation)), fill)[split.reference]
+                everything = self._imputed(self._values.T.take(split.reference, axis=1).T, fill)
                 columns = mrmr_order(everything, labels, separation, grid.n_features)
             else:
                 columns = anova_order(separation, grid.n_features[-1])
-            chosen = self._take(columns, fill)
+            chosen = self._imputed(np.ascontiguousarray(self._values.T[columns].T), fill, columns)
             reference, queries = (chosen.take(rows, axis=0) for rows in split)
             for s, scaling in enumerate(grid.scaling):
                 if once is not None:
@@ -154,8 +154,9 @@ class Search:
                 )
                 yield (s, r), Trial(columns, neighbours, queries)
 
-    def _take(self, columns: IntArray, fill: FloatArray) -> FloatArray:
-        values = np.ascontiguousarray(self._values.T.take(columns, axis=0).T)
+    def _imputed(
+        self, values: FloatArray, fill: FloatArray, columns: IntArray | slice = slice(None)
+    ) -> FloatArray:
         if not fill.size:
             return values
         fill_by_column = np.zeros(self._values.shape[1])

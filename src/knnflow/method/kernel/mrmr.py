@@ -12,9 +12,9 @@ def choose_by_mrmr(
     values: FloatArray, scores: FloatArray, by_score: IntArray, depth: int
 ) -> IntArray:
     """Choose `depth` of the columns `by_score`, none of them constant, starting with the first."""
-    unit = np.ascontiguousarray(values.T[by_score])
+    unit = np.array(values.T, order="C")
     unit -= unit.mean(axis=1, keepdims=True)
-    unit /= np.sqrt(np.einsum("ij,ij->i", unit, unit))[:, None]
+    unit *= np.maximum(np.einsum("ij,ij->i", unit, unit), np.finfo(float).tiny)[:, None] ** -0.5
     chosen = np.zeros(depth, np.int64)
     compared, redundancy = np.zeros(len(by_score), np.int64), np.zeros(len(by_score))
     _choose(unit, scores[by_score], by_score, compared, redundancy, chosen)
@@ -38,7 +38,8 @@ def _choose(
         for candidate in range(len(scores)):
             score, to_beat = scores[candidate], best * (1 - TIE)
             while 0 <= compared[candidate] < step and score >= to_beat * redundancy[candidate]:
-                correlation = _dot(unit[candidate], unit[chosen[compared[candidate]]])
+                other = chosen[compared[candidate]]
+                correlation = _dot(unit[columns[candidate]], unit[columns[other]])
                 redundancy[candidate] += max(abs(correlation), LEAST_CORRELATION)
                 compared[candidate] += 1
             if compared[candidate] == step:

@@ -53,7 +53,7 @@ def sweep_tile(sweep: Sweep, shortlist: Shortlist, blocks: RoughArray) -> tuple[
     """
     queries, n_pages = sweep.queries, sweep.entries.shape[2] // PAGE
     first = last = _page_at(sweep, blocks, queries[len(queries) // 2, 0])
-    nearby = 2 + len(shortlist.minima) + int(np.sqrt(n_pages) / 2)
+    nearby = 2 + len(shortlist.minima)
     start, stop = max(first - nearby, 0), min(first + nearby + 1, n_pages)
     while start < first or last < stop:
         if start < first:
@@ -61,8 +61,11 @@ def sweep_tile(sweep: Sweep, shortlist: Shortlist, blocks: RoughArray) -> tuple[
         else:
             pages, last = (last, stop), stop
         sweep_pages(sweep, blocks, pages[0], pages[1])
-        if nearby and (start, stop) == (first, last) and stop - start < n_pages:
-            nearby, (start, stop) = 0, _pages_in_reach(sweep, shortlist, blocks, start, stop)
+        if first <= start and stop <= last and last - first < n_pages:
+            start, stop = _pages_in_reach(sweep, shortlist, blocks, first, last)
+            # The bound tightens as pages come in, so go only part of the way before asking again.
+            stride = 3 * (last - first)
+            start, stop = max(start, first - stride), min(stop, last + stride)
     return start, stop
 
 

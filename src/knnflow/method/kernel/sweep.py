@@ -23,6 +23,7 @@ from knnflow.method.kernel.lanes import (
 from knnflow.method.kernel.layout import BLOCK, BUNDLE, Layout, aligned
 from knnflow.method.kernel.sorting import RowArray
 
+SLAB = 64  # features of a block that fit in the fastest cache
 PAGE = 64  # entries that are searched at once
 
 
@@ -34,6 +35,7 @@ class Sweep(NamedTuple):
     blocks_per_page: int  # 1 if an entry is a row, and BUNDLE if it is a bundle
     queries: RoughArray  # tile x features
     norms: FloatArray  # tile x counts: each query's distance from the origin
+    carried: RoughArray  # tile x BLOCK: distances on their way from one slab to the next
     entries: RoughArray  # tile x counts x (pages * PAGE)
 
 
@@ -48,7 +50,7 @@ def empty_sweep(counts: IntArray, k: int, n_rows: int, *, manhattan: bool) -> Sw
     entries = aligned(tile, len(counts), row_length)
     entries.fill(np.nan)
     queries, norms = np.empty((tile, counts[-1]), np.float32), np.empty((tile, len(counts)))
-    return Sweep(counts, manhattan, per_page, queries, norms, entries)
+    return Sweep(counts, manhattan, per_page, queries, norms, aligned(tile, BLOCK), entries)
 
 
 @inlined
@@ -86,18 +88,25 @@ def _sweep_pages(sweep: Sweep, blocks: RoughArray, start: int, stop: int, manhat
     )
     n_features, row_length = queries.shape[1], entries.shape[2]
     for block in range(start * per_page, min(stop * per_page, len(blocks))):
-        at = block * (PAGE // per_page)
-        for query in range(len(queries)):
-            distances, c = filled(np.float32(0), BLOCK), 0
-            for feature in range(n_features):
-                column = load(blocks, (block * blocks.shape[1] + feature) * BLOCK, BLOCK)
-                distances = _plus_term(distances, column, queries[query, feature], manhattan)
-                if feature + 1 == counts[uintp(c)]:
-                    if per_page == 1:
-                        store(entries, at, distances)
-                    else:
-                        store(entries, at, fold_least(distances, BUNDLE))
-                    at, c = at + row_length, c + 1
+        c = 0
+        for low in range(0, n_features, SLAB):
+            first_count = c
+            for query in range(len(queries)):
+                so_far = load(sweep.carried, query * BLOCK, BLOCK)
+                distances, c = so_far if low else filled(np.float32(0), BLOCK), first_count
+                at = (query * len(counts) + c) * row_length + block * (PAGE // per_page)
+                for feature in range(low, min(low + SLAB, n_features)):
+                    column = load(blocks, (block * blocks.shape[1] + feature) * BLOCK, BLOCK)
+                    value = queries[query, uintp(feature)]
+                    distances = _plus_term(distances, column, value, manhattan)
+                    if feature + 1 == counts[uintp(c)]:
+                        if per_page == 1:
+                            store(entries, at, distances)
+                        else:
+                            store(entries, at, fold_least(distances, BUNDLE))
+                        at, c = at + row_length, c + 1
+                if n_features > SLAB:
+                    store(sweep.carried, query * BLOCK, distances)
 
 
 @inlined
