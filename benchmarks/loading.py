@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks.timing import heading, line, seconds
-from knnflow.data.cleaning import load_and_clean
+from knnflow.data.cleaning.clean_table import load_and_clean
 
 SHAPES = ((500_000, 50), (500, 50_000))
 # The separator, the decimal mark, and the share of cells that are missing.

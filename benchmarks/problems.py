@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
 
-from knnflow.data.wisconsin import wisconsin_table
+from knnflow.data.reading.wisconsin import wisconsin_table
 from knnflow.method.arrays import FloatArray, IntArray
 from knnflow.method.grid import Grid
 from knnflow.method.splits import Splitter, Stream

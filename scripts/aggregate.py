@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from knnflow.data.chunks import read_chunk, read_grid
-from knnflow.data.parquet import write_table
+from knnflow.data.stored.chunks import read_chunk, read_grid
+from knnflow.data.stored.parquet import write_table
 from knnflow.method.selection import select_cell
 from knnflow.pipeline.job import Job, run_job
 from knnflow.pipeline.stages import chunk_files

@@ -1,7 +1,7 @@
 """Classify the hold-out with every model that is fixed in advance."""
 
-from knnflow.data.outcomes import write_outcomes
-from knnflow.data.study import load_study
+from knnflow.data.stored.outcomes import write_outcomes
+from knnflow.data.stored.study import load_study
 from knnflow.method.baselines import baseline_outcomes
 from knnflow.pipeline.job import Job, run_job
 from knnflow.pipeline.rivals import rival_outcomes

@@ -1,8 +1,8 @@
 """Review the chosen cell on the Monte Carlo splits, then fit it to all training rows."""
 
-from knnflow.data.model_store import write_model
-from knnflow.data.parquet import write_table
-from knnflow.data.study import load_study
+from knnflow.data.stored.model_store import write_model
+from knnflow.data.stored.parquet import write_table
+from knnflow.data.stored.study import load_study
 from knnflow.method.grid import Cell, Grid
 from knnflow.method.review import review_cell, sweep_k
 from knnflow.pipeline.final_model import final_model, review_threshold

@@ -4,8 +4,8 @@ from hashlib import sha256
 
 import numpy as np
 
-from knnflow.data.cleaning import load_and_clean
-from knnflow.data.parquet import write_matrix, write_table
+from knnflow.data.cleaning.clean_table import load_and_clean
+from knnflow.data.stored.parquet import write_matrix, write_table
 from knnflow.pipeline.job import Job, run_job
 
 

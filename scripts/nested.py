@@ -1,7 +1,7 @@
 """Repeat the whole procedure, choice included, on one chunk of splits of the training rows."""
 
-from knnflow.data.parquet import write_lines
-from knnflow.data.study import load_study
+from knnflow.data.stored.parquet import write_lines
+from knnflow.data.stored.study import load_study
 from knnflow.pipeline.check_inputs import procedure_of
 from knnflow.pipeline.job import Job, run_job
 from knnflow.pipeline.stages import chunk_range

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from knnflow.data.parquet import write_matrix, write_table
-from knnflow.data.study import load_study
+from knnflow.data.stored.parquet import write_matrix, write_table
+from knnflow.data.stored.study import load_study
 from knnflow.method.scaling import fit_scaler, impute, medians
 from knnflow.pipeline.job import Job, run_job
 

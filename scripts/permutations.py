@@ -1,7 +1,7 @@
 """Repeat the whole procedure, choice included, on one chunk of shufflings of the labels."""
 
-from knnflow.data.parquet import write_table
-from knnflow.data.study import load_study
+from knnflow.data.stored.parquet import write_table
+from knnflow.data.stored.study import load_study
 from knnflow.pipeline.check_inputs import procedure_of
 from knnflow.pipeline.job import Job, run_job
 from knnflow.pipeline.stages import chunk_range

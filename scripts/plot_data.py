@@ -1,16 +1,16 @@
 """Draw the table: its classes, its leading features and their ranking."""
 
-from knnflow.data.study import load_study
+from knnflow.data.stored.study import load_study
 from knnflow.pipeline.job import Job, run_job
-from knnflow.report.data_figures import (
+from knnflow.report.figures.features import ranked_features, ranking_figure
+from knnflow.report.figures.style import save_figures
+from knnflow.report.figures.table import (
     class_balance_figure,
     correlations_figure,
     distributions_figure,
     scatter_figure,
 )
-from knnflow.report.feature_figures import ranked_features, ranking_figure
 from knnflow.report.records import read_records
-from knnflow.report.style import save_figures
 
 
 def main(job: Job) -> None:

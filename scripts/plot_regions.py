@@ -2,14 +2,14 @@
 
 import json
 
-from knnflow.data.study import load_study
+from knnflow.data.stored.study import load_study
 from knnflow.pipeline.job import Job, run_job
-from knnflow.report.feature_figures import ranked_features
+from knnflow.report.figures.features import ranked_features
+from knnflow.report.figures.regions import regions_2d_figure, regions_3d_figure
+from knnflow.report.figures.style import save_figures
 from knnflow.report.records import read_records
-from knnflow.report.region_figures import regions_2d_figure, regions_3d_figure
 from knnflow.report.regions import predict_atlas
 from knnflow.report.rendering import render
-from knnflow.report.style import save_figures
 from knnflow.report.viewer import viewer_data
 from knnflow.report.views import choose_views
 

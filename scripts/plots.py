@@ -1,16 +1,16 @@
 """Draw the search, the validation and the checks."""
 
-from knnflow.data.parquet import read_columns
+from knnflow.data.stored.parquet import read_columns
 from knnflow.pipeline.job import Job, run_job
-from knnflow.report.check_figures import nested_figure, permutations_figure
-from knnflow.report.confusion import confusion_figure
-from knnflow.report.curve_figures import calibration_figure, precision_recall_figure, roc_figure
-from knnflow.report.feature_figures import feature_frequency_figure
+from knnflow.report.figures.checks import nested_figure, permutations_figure
+from knnflow.report.figures.confusion import confusion_figure
+from knnflow.report.figures.curves import calibration_figure, precision_recall_figure, roc_figure
+from knnflow.report.figures.features import feature_frequency_figure
+from knnflow.report.figures.grid import grid_figure, grid_zoom_figure
+from knnflow.report.figures.profiles import error_profile_figure, k_sweep_figure
+from knnflow.report.figures.style import save_figures
 from knnflow.report.grid import read_cells
-from knnflow.report.grid_figures import grid_figure, grid_zoom_figure
-from knnflow.report.profile_figures import error_profile_figure, k_sweep_figure
 from knnflow.report.records import Record, read_records
-from knnflow.report.style import save_figures
 
 
 def main(job: Job) -> None:

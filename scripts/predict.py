@@ -1,6 +1,6 @@
 """Classify the tables of new rows that the config lists."""
 
-from knnflow.data.parquet import write_table
+from knnflow.data.stored.parquet import write_table
 from knnflow.pipeline.job import Job, run_job
 from knnflow.saved_model import load_model
 

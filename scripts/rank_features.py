@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from knnflow.data.parquet import read_matrix, write_table
-from knnflow.data.study import load_study
+from knnflow.data.stored.parquet import read_matrix, write_table
+from knnflow.data.stored.study import load_study
 from knnflow.method.ranking import rank_features
 from knnflow.pipeline.job import Job, run_job
 

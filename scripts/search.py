@@ -1,7 +1,7 @@
 """Score every cell of the grid on one chunk of Monte Carlo splits."""
 
-from knnflow.data.chunks import write_chunk
-from knnflow.data.study import load_study
+from knnflow.data.stored.chunks import write_chunk
+from knnflow.data.stored.study import load_study
 from knnflow.pipeline.job import Job, run_job
 from knnflow.pipeline.search_inputs import grid_of, search_of, splitter_of
 from knnflow.pipeline.stages import chunk_range

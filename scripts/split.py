@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from knnflow.data.parquet import read_columns, write_table
-from knnflow.data.study import encode
+from knnflow.data.stored.parquet import read_columns, write_table
+from knnflow.data.stored.study import encode
 from knnflow.errors import UserError
 from knnflow.method.splits import NOTHING_TO_SCORE, Splitter, Stream, number_groups
 from knnflow.pipeline.job import Job, run_job

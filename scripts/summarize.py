@@ -1,6 +1,6 @@
 """Join the checks' chunks, and put the study's answer in one file."""
 
-from knnflow.data.parquet import read_stacked, write_table
+from knnflow.data.stored.parquet import read_stacked, write_table
 from knnflow.pipeline.job import Job, run_job
 from knnflow.pipeline.stages import chunk_files
 from knnflow.pipeline.summary import build_summary

@@ -1,9 +1,9 @@
 """Classify the hold-out with the saved model, and score it beside the models fixed in advance."""
 
-from knnflow.data.model_store import read_model
-from knnflow.data.outcomes import Outcomes, read_outcomes
-from knnflow.data.parquet import read_columns, write_lines, write_table
-from knnflow.data.study import load_study
+from knnflow.data.stored.model_store import read_model
+from knnflow.data.stored.outcomes import Outcomes, read_outcomes
+from knnflow.data.stored.parquet import read_columns, write_lines, write_table
+from knnflow.data.stored.study import load_study
 from knnflow.method.outcome import outcome_of_shares
 from knnflow.pipeline.job import Job, run_job
 from knnflow.pipeline.scorecard import comparison_lines, confusion_lines, metric_lines

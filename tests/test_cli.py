@@ -8,7 +8,7 @@ from studies import KNNFLOW, command, patients, small_study, succeeded, summary_
 
 from knnflow.cli import main
 from knnflow.config_file import read_config
-from knnflow.data.export import export_table
+from knnflow.data.stored.export import export_table
 from knnflow.pipeline.progress import splits_done
 
 

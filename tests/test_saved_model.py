@@ -10,7 +10,7 @@ from sklearn.preprocessing import MinMaxScaler
 from studies import patients, summary_of
 
 from knnflow import UserError, load_model
-from knnflow.data.wisconsin import wisconsin_table
+from knnflow.data.reading.wisconsin import wisconsin_table
 
 FORMAT_1 = Path(__file__).parent / "fixtures/format_1"
 

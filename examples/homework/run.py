@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.preprocessing import minmax_scale
 
-from knnflow.data.wisconsin import wisconsin_table
+from knnflow.data.reading.wisconsin import wisconsin_table
 
 # The rows, counted from 1, that R's set.seed(1) left out of its training set.
 HOLDOUT = """

@@ -1,4 +1,4 @@
-# The records under results/provenance/ decide what is out of date; see docs/workflow.md.
+# The records under results/provenance/ decide what is out of date; see docs/running.md.
 rerun-triggers: [mtime]
 # Files are written whole, and a lock that dies with its run guards each results folder.
 rerun-incomplete: true

@@ -100,10 +100,10 @@ def _run(arguments: argparse.Namespace) -> None:
 
 def _init(arguments: argparse.Namespace) -> None:
     from knnflow.config_file import read_config
-    from knnflow.data.cleaning import load_and_clean
-    from knnflow.data.export import written_whole
+    from knnflow.data.cleaning.clean_table import load_and_clean
+    from knnflow.data.cleaning.starter import describe, starter_config
     from knnflow.data.names import match_name
-    from knnflow.data.starter import describe, starter_config
+    from knnflow.data.stored.export import written_whole
 
     config: Path = arguments.config
     if os.path.lexists(config):
@@ -125,7 +125,7 @@ def _init(arguments: argparse.Namespace) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> None:
-    from knnflow.data.export import FORMATS, export_table, written_whole
+    from knnflow.data.stored.export import FORMATS, export_table, written_whole
     from knnflow.saved_model import load_model
 
     out, table, file_format = arguments.out, arguments.table, _given(arguments, *FILE_FORMAT)
@@ -142,8 +142,8 @@ def _predict(arguments: argparse.Namespace) -> None:
     predictions = model.predict(table, **file_format)
     export_table(out, predictions)
     if arguments.explain:
-        from knnflow.report.explanation import explanation_figure
-        from knnflow.report.style import save_figure
+        from knnflow.report.figures.explanation import explanation_figure
+        from knnflow.report.figures.style import save_figure
 
         explanation = model.explain(table, **file_format)
         export_table(paths[1], explanation.neighbours)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from knnflow.data.model_store import read_model
-from knnflow.data.new_rows import NewRows, read_new_rows
+from knnflow.data.cleaning.new_rows import NewRows, read_new_rows
+from knnflow.data.stored.model_store import read_model
 from knnflow.method.explanation import list_contributions, list_neighbours
 
 Table = str | PathLike[str] | pd.DataFrame

@@ -10,9 +10,9 @@ import pytest
 import yaml
 from sklearn.datasets import load_breast_cancer
 
-from knnflow.data.cleaning import load_and_clean
-from knnflow.data.starter import describe, starter_config
-from knnflow.data.wisconsin import wisconsin_table
+from knnflow.data.cleaning.clean_table import load_and_clean
+from knnflow.data.cleaning.starter import describe, starter_config
+from knnflow.data.reading.wisconsin import wisconsin_table
 from knnflow.errors import UserError
 
 N = 60
@@ -64,7 +64,7 @@ def test_the_built_in_table_is_scikit_learns():
 
 def test_the_built_in_table_takes_settings_and_imports_nothing_heavy():
     program = (
-        "import sys; from knnflow.data.cleaning import load_and_clean;"
+        "import sys; from knnflow.data.cleaning.clean_table import load_and_clean;"
         "print(load_and_clean(None, label='diagnosis', features=['Area Mean']).feature_names,"
         "{'sklearn', 'scipy', 'numba', 'python_calamine'} & set(sys.modules))"
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knnflow.data.cleaning import load_and_clean
+from knnflow.data.cleaning.clean_table import load_and_clean
 from knnflow.errors import UserError
 
 RNG = np.random.default_rng(1)

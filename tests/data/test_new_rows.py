@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knnflow.data.cleaning import load_and_clean
-from knnflow.data.model_store import narrow_schema
-from knnflow.data.new_rows import read_new_rows
+from knnflow.data.cleaning.clean_table import load_and_clean
+from knnflow.data.cleaning.new_rows import read_new_rows
+from knnflow.data.stored.model_store import narrow_schema
 from knnflow.errors import UserError
 
 RNG = np.random.default_rng(1)

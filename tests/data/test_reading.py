@@ -9,8 +9,8 @@ import pytest
 import xlwt
 
 from knnflow.data import limits
-from knnflow.data.cleaning import load_and_clean
-from knnflow.data.new_rows import read_new_rows
+from knnflow.data.cleaning.clean_table import load_and_clean
+from knnflow.data.cleaning.new_rows import read_new_rows
 from knnflow.errors import UserError
 
 RNG = np.random.default_rng(1)

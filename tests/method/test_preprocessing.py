@@ -5,7 +5,7 @@ from sklearn.feature_selection import f_classif
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
-from knnflow.data.wisconsin import wisconsin_table
+from knnflow.data.reading.wisconsin import wisconsin_table
 from knnflow.method.ranking import rank_features
 from knnflow.method.scaling import fit_scaler, impute, medians
 

@@ -8,25 +8,25 @@ from numpy.testing import assert_allclose
 from PIL import Image
 from studies import summary_of
 
-from knnflow.data.study import Study
+from knnflow.data.stored.study import Study
 from knnflow.errors import UserError
-from knnflow.report.confusion import confusion_figure
-from knnflow.report.curve_figures import roc_figure
-from knnflow.report.data_figures import (
+from knnflow.report.figures.confusion import confusion_figure
+from knnflow.report.figures.curves import roc_figure
+from knnflow.report.figures.explanation import explanation_figure
+from knnflow.report.figures.features import ranking_figure
+from knnflow.report.figures.grid import grid_figure, grid_zoom_figure
+from knnflow.report.figures.outlines import outline
+from knnflow.report.figures.points import MOST_POINTS, choose_points
+from knnflow.report.figures.profiles import error_profile_figure
+from knnflow.report.figures.style import class_style, save_figure, save_figures
+from knnflow.report.figures.table import (
     class_balance_figure,
     correlations_figure,
     pairwise_correlations,
     scatter_figure,
 )
-from knnflow.report.explanation import explanation_figure
-from knnflow.report.feature_figures import ranking_figure
 from knnflow.report.grid import read_cells
-from knnflow.report.grid_figures import grid_figure, grid_zoom_figure
-from knnflow.report.outlines import outline
-from knnflow.report.points import MOST_POINTS, choose_points
-from knnflow.report.profile_figures import error_profile_figure
 from knnflow.report.regions import predict_atlas
-from knnflow.report.style import class_style, save_figure, save_figures
 from knnflow.report.views import View, choose_views
 
 AWKWARD = ["$x^2$", r"$\oops$", "<script>", "_name", "Plutôt"]

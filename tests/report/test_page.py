@@ -10,11 +10,11 @@ import pytest
 from playwright.sync_api import sync_playwright
 from studies import run_study, succeeded, summary_of
 
-from knnflow.data.ledger import Ledger
+from knnflow.data.cleaning.ledger import Ledger
 from knnflow.phrases import percent
-from knnflow.report.layout import absent_figure
+from knnflow.report.figures.layout import absent_figure
+from knnflow.report.figures.style import save_figure
 from knnflow.report.page import hard_rows, report_page
-from knnflow.report.style import save_figure
 
 POSITIVE = "<script>alert(1)</script>"
 FEATURES = ["</script><b>bold", "$x^2$", "_name", "Plutôt {{ 7 * 7 }}"]

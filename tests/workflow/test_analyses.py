@@ -16,8 +16,8 @@ from sklearn.svm import LinearSVC
 from studies import CHECKOUT, KNNFLOW, SNAKEMAKE, command, succeeded, summary_of
 
 from knnflow import KNeighborsSearchCV
-from knnflow.data.study import load_study
-from knnflow.data.wisconsin import wisconsin_table
+from knnflow.data.reading.wisconsin import wisconsin_table
+from knnflow.data.stored.study import load_study
 from knnflow.method.splits import Splitter, Stream
 
 # Called benign (truly benign, truly malignant), then called malignant (the same).

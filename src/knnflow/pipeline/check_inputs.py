@@ -1,6 +1,6 @@
 """From a job's settings to the procedure that the checks repeat."""
 
-from knnflow.data.study import Study
+from knnflow.data.stored.study import Study
 from knnflow.method.procedure import Procedure
 from knnflow.pipeline.job import Job
 from knnflow.pipeline.search_inputs import grid_of

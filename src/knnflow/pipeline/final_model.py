@@ -1,6 +1,6 @@
 """From the chosen cell to the model that the study delivers."""
 
-from knnflow.data.study import Study
+from knnflow.data.stored.study import Study
 from knnflow.errors import UserError
 from knnflow.method.classifier import fit_classifier
 from knnflow.method.grid import Cell, Grid

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from knnflow.data.names import match_name
-from knnflow.data.outcomes import Outcomes
-from knnflow.data.study import Study
+from knnflow.data.stored.outcomes import Outcomes
+from knnflow.data.stored.study import Study
 from knnflow.errors import UserError
 from knnflow.method.classifier import fit_classifier
 from knnflow.method.grid import square_root_k

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from knnflow.data.outcomes import Outcomes
-from knnflow.data.study import Study
+from knnflow.data.stored.outcomes import Outcomes
+from knnflow.data.stored.study import Study
 from knnflow.method.metrics import confusion_counts, measure
 from knnflow.method.uncertainty import paired_p_value
 

@@ -1,7 +1,7 @@
 """From a job's settings and earlier results to the arguments of a search."""
 
-from knnflow.data.parquet import read_columns
-from knnflow.data.study import Study
+from knnflow.data.stored.parquet import read_columns
+from knnflow.data.stored.study import Study
 from knnflow.method.grid import Grid, fit_grid
 from knnflow.method.search import FittedOnce, Search
 from knnflow.method.splits import Splitter, Stream

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from knnflow.data.parquet import Columns, read_columns
-from knnflow.data.study import Study, load_study
+from knnflow.data.stored.parquet import Columns, read_columns
+from knnflow.data.stored.study import Study, load_study
 from knnflow.method.grid import Cell, Grid
 from knnflow.method.selection import Moments
 from knnflow.method.uncertainty import is_grouped, permutation_p_value

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from knnflow.data.parquet import read_columns
+from knnflow.data.stored.parquet import read_columns
 
 Record = dict[str, Any]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knnflow.data.study import Study
+from knnflow.data.stored.study import Study
 from knnflow.method.arrays import FloatArray, IntArray
 from knnflow.method.classifier import fit_classifier
-from knnflow.report.points import Points, choose_points, feature_values, points_note
+from knnflow.report.figures.points import Points, choose_points, feature_values, points_note
 from knnflow.report.views import View
 
 _STEPS = {2: 140, 3: 20}  # boxes along each axis, by the number of features

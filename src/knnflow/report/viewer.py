@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from knnflow.report.outlines import outline, shaded_classes
+from knnflow.report.figures.outlines import outline, shaded_classes
+from knnflow.report.figures.style import class_colour
 from knnflow.report.regions import Atlas, Regions
-from knnflow.report.style import class_colour
 
 
 def viewer_data(atlas: Atlas) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from knnflow.data.names import match_name
-from knnflow.data.study import Study
+from knnflow.data.stored.study import Study
 from knnflow.method.grid import square_root_k
 from knnflow.report.records import Record
 from knnflow.report.words import cell_name, leading_note

@@ -1,0 +1,1 @@
+"""From any supported file to named columns of cells."""

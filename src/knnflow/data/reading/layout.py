@@ -1,0 +1,220 @@
+"""Where the table starts in a text file or a sheet, and whether it has a header."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median_low
+from typing import NamedTuple
+
+from knnflow.data.names import fold_loosely
+from knnflow.data.reading.cells import MISSING_AMONG_NUMBERS
+from knnflow.data.reading.notation import is_number
+from knnflow.data.reading.table import ReadOptions
+from knnflow.errors import UserError
+from knnflow.phrases import counted
+
+BLANK = "(?:[-=_][-=_+ ]{2,})?"
+HEAD_ROWS = 200
+_HEAD_CELLS = 500_000
+_FEWEST_HEAD_ROWS = 12
+_JUDGED_COLUMNS = 200
+_ROWS_TO_JUDGE_BY = 5
+
+
+class Record(NamedTuple):
+    """The trimmed cells of one row, and the line on which it starts."""
+
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        """The number of cells that hold something."""
+        return len(self.cells) - self.cells.count("")
+
+    @property
+    def reach(self) -> int:
+        """The number of cells up to the last that holds something."""
+        return next((i for i in range(len(self.cells), 0, -1) if self.cells[i - 1]), 0)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether the row is empty, or only a rule of dashes."""
+        return all(re.fullmatch(BLANK, cell) for cell in self.cells if cell)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the first rows say about the whole table."""
+
+    headings: list[str] | None
+    first_line: int
+    """The line of the first data row."""
+    width: int
+    """The number of cells that a row must have."""
+    left_out: tuple[str, ...]
+
+
+def take_head(records: Iterable[Record]) -> list[Record]:
+    """Take enough non-blank rows to judge the layout by."""
+    head, cells = [], 0
+    for record in records:
+        if not record.is_blank:
+            head.append(record)
+            cells += len(record.cells)
+        if len(head) == HEAD_ROWS or (cells > _HEAD_CELLS and len(head) >= _FEWEST_HEAD_ROWS):
+            break
+    return head
+
+
+def usual_length(records: Sequence[Record]) -> int:
+    """Return the commonest number of cells; of equally common ones, the largest."""
+    lengths = Counter(len(record.cells) for record in records)
+    return max(lengths, key=lambda length: (lengths[length], length))
+
+
+def count_expected(cells: Iterable[str], options: ReadOptions) -> int:
+    """Count the expected column names among `cells`. A number may be a position, so it is none."""
+    expected = {fold_loosely(name) for name in options.expected_names if not is_number(name)}
+    return len(expected.intersection(map(fold_loosely, cells))) if expected else 0
+
+
+def find_layout(source: str, head: list[Record], options: ReadOptions) -> Layout:
+    """Find the header, if there is one, and the first data row."""
+    if not head:
+        raise UserError(f"{source} is empty.\nCheck that it is the right file.")
+    numeric = _numeric_columns(head[len(head) // 2 :])
+    named = _named_header(head, numeric, options)
+    start = named if named is not None else _first_full_row(head, numeric, options)
+    has_header = options.header
+    if has_header is None:
+        has_header = named is not None or _is_header(source, head[start:], numeric, options)
+    body = head[start + has_header :]
+    left_out = [f"{counted(start, 'line')} above the table"] if start else []
+    if has_header and _starts_with_units(body, numeric):
+        left_out.append(f"line {body[0].line}, which holds units or a second header")
+        body = body[1:]
+    if not body:
+        raise UserError(f"{source} has a header but no rows.\nCheck that it is the right file.")
+    if not has_header:
+        return Layout(None, body[0].line, usual_length(body), tuple(left_out))
+    headings = _headings(head[start], body)
+    return Layout(headings, body[0].line, len(headings), tuple(left_out))
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING_AMONG_NUMBERS and not is_number(cell)
+
+
+def _column(records: Sequence[Record], position: int) -> list[str]:
+    return [record.cells[position] for record in records if position < len(record.cells)]
+
+
+def _tally(cells: Sequence[str]) -> tuple[int, int]:
+    """Count the numbers and the words."""
+    return sum(map(is_number, cells)), sum(map(_is_word, cells))
+
+
+def _numeric_columns(records: Sequence[Record]) -> list[int]:
+    positions = range(min(usual_length(records), _JUDGED_COLUMNS))
+    tallies = (_tally(_column(records, position)) for position in positions)
+    return [position for position, (numbers, words) in enumerate(tallies) if numbers > words]
+
+
+def _tally_where_numeric(record: Record, numeric: list[int]) -> tuple[int, int]:
+    return _tally([record.cells[i] for i in numeric if i < len(record.cells)])
+
+
+def _named_header(head: list[Record], numeric: list[int], options: ReadOptions) -> int | None:
+    """Find the row that holds the most expected names, among those above the data."""
+    if options.header is False:
+        return None
+    full = median_low(record.filled for record in head[len(head) // 2 :])
+    best, best_score = None, (0, 0)
+    for position, record in enumerate(head if options.skip_lines is None else head[:1]):
+        score = count_expected(record.cells, options), record.filled
+        if score[0] and score > best_score:
+            best, best_score = position, score
+        numbers, words = _tally_where_numeric(record, numeric)
+        if record.filled >= full and (numbers > words or best is not None) and record.filled > 2:
+            break
+    return best
+
+
+def _first_full_row(head: list[Record], numeric: list[int], options: ReadOptions) -> int:
+    """Pass over titles and comments: rows that are narrower than the table and are not data."""
+    if options.skip_lines is not None:
+        return 0
+    full = median_low(record.filled for record in head[len(head) // 2 :])
+    for position, record in enumerate(head[:-1]):
+        numbers, words = _tally_where_numeric(record, numeric)
+        below = head[position + 1]
+        is_metadata = len(record.cells) < usual_length(head) or record.cells[0].endswith(":")
+        is_data = numbers >= max(words, 1) and not (is_metadata and _is_word(record.cells[0]))
+        is_narrow = 2 * record.filled <= full or record.cells[0].startswith("# ")
+        tops_a_header = record.filled < below.filled and _tally(below.cells)[0] == 0 and numeric
+        if is_data or not (is_narrow or tops_a_header):
+            return position
+    return len(head) - 1
+
+
+def _is_header(
+    source: str, records: list[Record], numeric: list[int], options: ReadOptions
+) -> bool:
+    """Decide whether the first row differs in kind from those below it."""
+    first, below = records[0], records[1:]
+    numbers, words = _tally_where_numeric(first, numeric)
+    if words > numbers or _numbers_the_columns(first):
+        return True
+    stands_out = _stands_out_among_categories(first, below, numeric)
+    if not numeric:
+        return stands_out
+    if words or stands_out:
+        raise UserError(
+            f"{source}, line {first.line}: this could be a header or a row of data.\n"
+            f"Set {options.prefix}header to true or false."
+        )
+    return False
+
+
+def _numbers_the_columns(record: Record) -> bool:
+    """Recognise the header that pandas writes for an array: 0, 1, 2, ..."""
+    cells = record.cells[record.cells[0] == "" :]
+    return len(cells) > 3 and cells == [str(i) for i in range(len(cells))]
+
+
+def _stands_out_among_categories(first: Record, below: list[Record], numeric: list[int]) -> bool:
+    verdicts = []
+    for position, cell in enumerate(first.cells[:_JUDGED_COLUMNS]):
+        if position in numeric or not _is_word(cell):
+            continue
+        counts = Counter(map(fold_loosely, _column(below, position)))
+        if counts and min(counts.values()) > 1 and len(below) >= 2 * _ROWS_TO_JUDGE_BY:
+            verdicts.append(fold_loosely(cell) not in counts)
+    return bool(verdicts) and all(verdicts)
+
+
+def _starts_with_units(body: list[Record], numeric: list[int]) -> bool:
+    """Recognise a row with only words above the numbers, and no category above the categories."""
+    if len(body) <= _ROWS_TO_JUDGE_BY:
+        return False
+    numbers, words = _tally_where_numeric(body[0], numeric)
+    # Short of two units, the row must hold nothing else but the dashes that mean "no unit".
+    is_bare = body[0].filled == words + body[0].cells.count("-") and len(numeric) > 1
+    if numbers or not (words > 1 or is_bare):
+        return False
+    cells = enumerate(body[0].cells[:_JUDGED_COLUMNS])
+    return not any(_is_word(cell) and cell in _column(body[1:], i) for i, cell in cells)
+
+
+def _headings(header: Record, body: list[Record]) -> list[str]:
+    """Line the header up with the data, despite trailing separators and R's row names."""
+    length = usual_length(body)
+    reach = max(record.reach for record in body if len(record.cells) == length)
+    if len(header.cells) == length - 1 and 1 < header.reach == reach - 1:
+        row_names = _column(body, 0)
+        are_names = all(name.isdigit() or _is_word(name) for name in row_names)
+        if are_names and len(set(row_names)) == len(row_names):
+            return ["", *header.cells[: header.reach]]
+    return header.cells[: max(header.reach, reach)]

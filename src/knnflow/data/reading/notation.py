@@ -1,0 +1,65 @@
+"""One number, however it is written.
+
+Nearly every number reads only one way: `1.5`, `1,5`, `1 234,5`, `1,234.5`. The exceptions are
+`1.234` and `1,234`, which the rest of the table or the `decimal` setting must settle.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_SPACES = " '’"
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def _written_with(mark: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:(?:,\d\d)*[{_OTHER_MARK[mark]}{_SPACES}]\d{{3}})+"
+    return re.compile(rf"[+-]?(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?")
+
+
+_PATTERNS = {mark: _written_with(mark) for mark in _OTHER_MARK}
+_TO_PLAIN = {mark: str.maketrans(mark, ".", other + _SPACES) for mark, other in _OTHER_MARK.items()}
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
+_MAY_BE_A_NUMBER = re.compile(r"[\W\d][\W\deE]*|(?ai:[+-]?inf(inity)?)")
+_OTHER_NEGATIVE = re.compile(r"[−–](.+)|\(([\d., ]+)\)|([\d., ]+)-")
+_WITH_UNIT = re.compile(r"([-−]?)([$€£¥₹]) ?(.+)|(.*\d)\s*((?:[^\W\d]|[%°$€£¥₹])(?:[^\W\d]|/)*)")
+
+
+def readings(cell: str) -> dict[str, float]:
+    """Map each decimal mark under which a cell is a number to the value that it then has."""
+    if not _MAY_BE_A_NUMBER.fullmatch(cell):
+        return {}
+    if cell.isdecimal() or cell[-1] in "fFyY":  # Whole or infinite.
+        return dict.fromkeys(_PATTERNS, float(cell))
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell)
+    if negative := _OTHER_NEGATIVE.fullmatch(cell):
+        cell = "-" + "".join(negative.groups(""))
+    marks = (mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(cell))
+    return {mark: float(cell.translate(_TO_PLAIN[mark])) for mark in marks}
+
+
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number under either decimal mark."""
+    return bool(_PLAIN_NUMBER.fullmatch(cell) or readings(cell))
+
+
+def evident_mark(cells: Iterable[dict[str, float]]) -> str | None:
+    """Return the decimal mark that some cells' readings need, unless others need the other."""
+    needed = {next(iter(cell)) for cell in cells if len(cell) == 1}
+    return needed.pop() if len(needed) == 1 else None
+
+
+def split_unit(cell: str) -> tuple[str, str]:
+    """Split `12 kg`, `12%` or `$12` into its number and its unit. Any other cell has no unit."""
+    if found := _WITH_UNIT.fullmatch(cell):
+        sign, currency, amount, number, unit = found.groups("")
+        if is_number(bare := sign + amount + number):
+            return bare, currency + unit
+    return cell, ""
+
+
+def without_unit(cell: str, unit: str) -> str:
+    """Remove this unit. A cell with another keeps it, and so is no number."""
+    bare, own = split_unit(cell)
+    return bare if own == unit else cell
