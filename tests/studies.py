@@ -71,7 +71,7 @@ def summary_of(results):
     return json.loads((Path(results) / "summary.json").read_text())
 
 
-def contents(results, skip=("provenance", "logs", ".partial")):
+def contents(results, skip=("provenance", "logs", ".knnflow-partial")):
     """Give every table and JSON result by its path, with each stage's chunks joined."""
     found, results = {}, Path(results)
     for path in sorted(results.rglob("*"), key=lambda path: (len(path.name), path)):

@@ -48,18 +48,19 @@ def test_init_never_overwrites_a_config(tmp_path, refusal):
     assert (tmp_path / "config.yaml").read_text() == "mine"
 
 
-def test_init_writes_the_tables_path_from_the_configs_folder(tmp_path, monkeypatch):
+def test_init_gives_a_second_config_its_own_results_and_paths(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     patients().to_csv("patients.csv", index=False)
     main(["init", "patients.csv", "--label", "outcome", "--config", "study/a.yaml"])
-    assert str(read_config([tmp_path / "study/a.yaml"], {}).data.path) == "../patients.csv"
+    config = read_config([tmp_path / "study/a.yaml"], {})
+    assert (str(config.data.path), str(config.results)) == ("../patients.csv", "results_a")
 
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (["--no-such-option"], "unrecognized arguments: --no-such-option"),
-        (["absent.yaml"], "No such file"),
+        (["--cores", "1", "absent.yaml"], "No such file"),
         (["--config", "search={k: [0]}"], "search.k"),
         (["--config", "data={path: absent.csv}"], "absent.csv: No such file"),
         (["--account", "lab"], "need --slurm"),
@@ -98,8 +99,10 @@ def test_the_predict_setting_and_the_command_agree(study):
     predicted = pd.read_parquet(study / "out.parquet")
     assert list(predicted) == ["row", "id", "predicted", "share_No", "share_Yes", "far"]
     assert predicted.equals(pd.read_parquet(study / "results/predict/new_cases.parquet"))
-    assert set(pd.read_parquet(study / "out_neighbours.parquet")["row"]) == set(predicted["row"])
-    assert (study / "out_explanation.png").exists()
+    assert set(pd.read_parquet(study / "out.explain-neighbours.parquet")["row"]) == set(
+        predicted["row"]
+    )
+    assert (study / "out.explain.png").exists()
 
 
 def test_predict_never_writes_over_its_input(study, refusal):

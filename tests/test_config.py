@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from settings_page import settings_page
 from studies import CHECKOUT
@@ -76,3 +78,14 @@ def test_a_config_in_another_encoding_is_refused(read):
 
 def test_the_settings_page_matches_the_code():
     assert (CHECKOUT / "docs/settings.md").read_text() == settings_page()
+
+
+def test_a_tilde_is_the_home_folder_and_null_clears_a_setting(read):
+    config = read("results: ~/out\nholdout: {path: b.csv}", holdout={"path": "null"})
+    assert (config.results, config.holdout.path) == (Path.home() / "out", None)
+
+
+@pytest.mark.parametrize("positive", ["1", "Yes"])
+def test_the_positive_class_may_go_by_its_old_or_its_new_name(read, positive):
+    config = read(f"data: {{classes: {{0: No, 1: Yes}}, positive: {positive}}}")
+    assert config.flattened()["data.positive"] == "Yes"

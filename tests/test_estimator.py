@@ -98,3 +98,10 @@ def test_only_a_long_fit_shows_progress(capsys, monkeypatch):
 def test_the_python_interface_imports_no_snakemake():
     code = "import sys; from knnflow import *; print('snakemake' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_copied_rows_with_no_signal_score_at_chance():
+    originals = np.arange(450) // 3
+    X = np.random.default_rng(0).normal(size=(150, 4))[originals]
+    search = KNeighborsSearchCV(4, 1, cv=30, random_state=0).fit(X, originals % 2)
+    assert search.best_score_ == pytest.approx(0.5, abs=0.1)

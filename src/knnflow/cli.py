@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from knnflow.errors import UserError
+from knnflow.phrases import counted
 
 FILE_FORMAT = ("sheet", "separator", "decimal", "header", "skip_lines")
 COLUMNS = ("label", "id", "group", "group_pattern")
@@ -117,7 +118,7 @@ def _init(arguments: argparse.Namespace) -> None:
     path = arguments.table
     as_written = str(path) if path.is_absolute() else os.path.relpath(path, config.parent)
     with written_whole(config) as partial:
-        partial.write_text(starter_config(as_written, table, **settings), "utf-8")
+        partial.write_text(starter_config(config, as_written, table, **settings), "utf-8")
     print(describe(table))
     print(
         f"Wrote {config}. Next: knnflow run{'' if str(config) == 'config.yaml' else f' {config}'}"
@@ -131,7 +132,7 @@ def _predict(arguments: argparse.Namespace) -> None:
     out, table, file_format = arguments.out, arguments.table, _given(arguments, *FILE_FORMAT)
     if out.suffix.lower() not in FORMATS:
         raise UserError(f"--out {out}: the name must end in {' or '.join(FORMATS)}.")
-    extras = [f"_neighbours{out.suffix}", f"_features{out.suffix}", "_explanation.png"]
+    extras = [f".explain-neighbours{out.suffix}", f".explain-features{out.suffix}", ".explain.png"]
     paths = [out, *(out.with_name(out.stem + end) for end in extras if arguments.explain)]
     for path in paths:
         inputs = [table, *arguments.model.glob("*")]
@@ -151,7 +152,7 @@ def _predict(arguments: argparse.Namespace) -> None:
         with written_whole(paths[3]) as partial:
             save_figure(explanation_figure(*explanation), partial)
     counts = ", ".join(f"{n:,} {c}" for c, n in predictions["predicted"].value_counts().items())
-    print(f"Classified {len(predictions):,} rows: {counts}.")
+    print(f"Classified {counted(len(predictions), 'row')}: {counts}.")
     if far := predictions["far"].sum():
-        print(f"{far:,} lie unusually far from the training rows; see the column far.")
+        print(f"Unusually far from the training rows: {far:,}. The column far marks them.")
     print("Wrote " + ", ".join(map(str, paths)))

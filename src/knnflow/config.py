@@ -1,10 +1,19 @@
 """Every setting, declared once. docs/settings.md is generated from these classes."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WrapValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WrapValidator,
+    model_validator,
+)
 
 MOST_CHUNKS = 10_000
 BUILT_IN_MODELS = (
@@ -32,6 +41,7 @@ def _or_the_word(word: str) -> WrapValidator:
 
 Item = TypeVar("Item")
 Text = Annotated[str, BeforeValidator(_as_text)]
+Place = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111
 Many = Annotated[list[Item], BeforeValidator(_as_list)]
 OneOrMore = Annotated[list[Item], BeforeValidator(_as_list), Field(min_length=1)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
@@ -64,7 +74,7 @@ class Section(BaseModel):
 class Data(Section):
     """The table, and what its columns mean."""
 
-    path: Path | None = setting(None, "The table. Empty: the built-in Wisconsin table.")
+    path: Place | None = setting(None, "The table. Empty: the built-in Wisconsin table.")
     label: Text | None = setting(
         None, "The column to predict; required with `path`. With no header, a position from 1."
     )
@@ -109,7 +119,7 @@ class Holdout(Section):
 
     fraction: Fraction = setting(0.3333, "The share of each class to set aside at random.")
     column: Text | None = setting(None, "Or a column that holds `train` or `validation`.")
-    path: Path | None = setting(None, "Or a second table, from another site or time.")
+    path: Place | None = setting(None, "Or a second table, from another site or time.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -162,7 +172,7 @@ class Rival(Section):
 
     name: Text = setting(..., "Its name in the results.")
     features: Annotated[OneOrMore[Text] | Literal["all"], _or_the_word("all")] = setting(
-        "all", "Its features, or `all`."
+        "all", "Its features, or `all`. A category stands for all its indicators."
     )
     k: OneOrMore[Count | Literal["sqrt"]] = setting(
         ["sqrt"], "Its numbers of neighbours; `sqrt` is the square-root rule of thumb."
@@ -191,9 +201,9 @@ class Plots(Section):
 class Config(Section):
     """The study as a whole."""
 
-    results: Path = setting(Path("results"), "The folder for everything that a run writes.")
+    results: Place = setting(Path("results"), "The folder for everything that a run writes.")
     seed: int = setting(1, "Decides every random draw.", ge=0, lt=2**63)
-    predict: Many[Path] = setting([], "Tables of new rows to classify, into `predict/`.")
+    predict: Many[Place] = setting([], "Tables of new rows to classify, into `predict/`.")
     data: Data = Field(default_factory=Data)
     holdout: Holdout = Field(default_factory=Holdout)
     search: Search = Field(default_factory=Search)
@@ -229,6 +239,9 @@ class Config(Section):
         for key, value in self.model_dump(mode="json").items():
             is_section = isinstance(getattr(self, key), Section)
             flat |= {f"{key}.{k}": v for k, v in value.items()} if is_section else {key: value}
+        renamed = self.data.classes if isinstance(self.data.classes, dict) else {}
+        if self.data.positive not in renamed.values():
+            flat["data.positive"] = renamed.get(self.data.positive or "", self.data.positive)
         for rival in flat["compare"]:
             for axis in ("scaling", "distance", "weights"):
                 rival[axis] = rival[axis] or flat[f"search.{axis}"][0]

@@ -71,8 +71,11 @@ def _read_yaml(path: Path) -> dict[str, Any]:
 def _merged(base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in layer.items():
-        both_sections = isinstance(value, Mapping) and isinstance(base.get(key), dict)
-        merged[key] = _merged(base[key], value) if both_sections else value
+        if isinstance(value, Mapping):
+            merged[key] = _merged(base[key] if isinstance(base.get(key), dict) else {}, value)
+        else:
+            # Snakemake's --config gives every nested value as text.
+            merged[key] = None if value in ("null", "~") else value
     return merged
 
 

@@ -12,13 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import check_cv
-from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from knnflow.config_file import read_config
+from knnflow.data.cleaning.copies import chance_explains_copies, identical_rows
+from knnflow.data.cleaning.groups import first_of_group
 from knnflow.method.arrays import FloatArray, IntArray
 from knnflow.method.classifier import fit_classifier
 from knnflow.method.grid import Errors, Grid, fit_grid
@@ -47,7 +49,8 @@ class KNeighborsSearchCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     distance : {"euclidean", "manhattan"} or a list of them
     weights : {"uniform", "distance"} or a list of them
     cv : int, splitter or iterable of (train, test) pairs
-        An int is a number of stratified Monte Carlo splits, which keep `groups` on one side.
+        An int is a number of stratified Monte Carlo splits, which keep `groups` and copied
+        rows on one side.
     fraction : float
         The share of the rows that each Monte Carlo split scores.
     vote_ties : {"nearest", "first"}
@@ -124,7 +127,7 @@ class KNeighborsSearchCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         by_name = np.argsort(getattr(self, "feature_names_in_", np.arange(self.n_features_in_)))
         values = np.take(X, by_name, axis=1)
 
-        self.n_splits_, draw, n_reference = self._splits(X, y, labels, groups)
+        self.n_splits_, draw, n_reference = self._splits(np.asarray(X), y, labels, groups)
         grid = fit_grid(**axes, n_columns=self.n_features_in_, n_reference=n_reference)
         with threadpool_limits(1):
             errors = self._score(Search(values, labels, grid, vote_ties=self.vote_ties), draw)
@@ -169,7 +172,7 @@ class KNeighborsSearchCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return {name: getattr(config.search, name) for name in Grid._fields}
 
     def _splits(
-        self, X: ArrayLike, y: ArrayLike, labels: IntArray, groups: ArrayLike | None
+        self, X: FloatArray, y: ArrayLike, labels: IntArray, groups: ArrayLike | None
     ) -> tuple[int, Callable[[int], Split], int]:
         """Give the number of splits, a way to draw one, and the smallest reference set's size."""
         if not isinstance(self.cv, Integral):
@@ -183,7 +186,7 @@ class KNeighborsSearchCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         splitter = Splitter(
             labels,
-            np.arange(len(labels)) if groups is None else number_groups(np.asarray(groups)),
+            _rows_that_belong_together(X, groups),
             fraction=self.fraction,
             seed=int(seed)
             if isinstance(seed, Integral)
@@ -235,3 +238,11 @@ class KNeighborsSearchCV(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         rows = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
         return self._classifier.vote(rows[:, self.selected_features_])
+
+
+def _rows_that_belong_together(values: FloatArray, groups: ArrayLike | None) -> IntArray:
+    links = [] if groups is None else [number_groups(column_or_1d(groups))]
+    copies = identical_rows(values)
+    if copies.max() >= 0 and not chance_explains_copies(values.T, len(values)):
+        links.append(copies)
+    return first_of_group(links, len(values))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from knnflow.data.cleaning.new_rows import NewRows, read_new_rows
 from knnflow.data.stored.model_store import read_model
+from knnflow.errors import UserError
 from knnflow.method.explanation import list_contributions, list_neighbours
 
 Table = str | PathLike[str] | pd.DataFrame
@@ -64,6 +65,8 @@ class SavedModel:
         )
 
     def _read(self, table: Table, file_format: dict[str, Any]) -> NewRows:
+        if not isinstance(table, str | PathLike | pd.DataFrame):
+            raise UserError("Columns are matched by name: give a DataFrame or a file's path.")
         source = table if isinstance(table, pd.DataFrame) else Path(table)
         return read_new_rows(source, self._schema, self.features, **file_format)
 

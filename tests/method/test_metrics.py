@@ -113,3 +113,11 @@ def test_the_balanced_errors_interval_covers_the_truth_with_a_small_class():
         found = measure(labels, np.arange(114), outcome, classes="abc", positive=None, seed=1)
         covered.append(found["balanced_error"].low <= rates.mean() <= found["balanced_error"].high)
     assert 0.92 < np.mean(covered) < 0.995
+
+
+def test_a_holdout_of_one_site_claims_little():
+    labels = np.arange(200) % 2
+    predicted = np.where(np.arange(200) < 60, 1 - labels, labels)
+    found = measured(labels, predicted, predicted * 1.0, np.zeros(200, np.int64))
+    assert found["error"] == pytest.approx((0.3, *wilson_interval(0.3, 1)))
+    assert found["auc"].low < 0.5

@@ -104,7 +104,7 @@ def test_a_failed_run_says_why_and_leaves_no_old_answer(study):
     table = study / "patients.csv"
     broken = table.read_text() + "0.1,0.2,<0.5,0.4,0.5,never,99999,No\n"
     table.write_text(broken)
-    (study / "results/my notes.txt").write_text("mine")
+    (study / "results/search/1a-2b.parquet").write_text("mine")
 
     failed = command(study, KNNFLOW, "run")
 
@@ -113,11 +113,15 @@ def test_a_failed_run_says_why_and_leaves_no_old_answer(study):
     assert len(failed.stderr.splitlines()) == 2
     assert not (study / "results/summary.json").exists()
     assert not list(study.glob("results/model/*"))
-    assert (table.read_text(), (study / "results/my notes.txt").read_text()) == (broken, "mine")
+    assert (table.read_text(), (study / "results/search/1a-2b.parquet").read_text()) == (
+        broken,
+        "mine",
+    )
 
 
 def test_a_users_file_in_the_way_of_a_result_is_never_replaced(tmp_path):
     (tmp_path / "summary.json").write_text("mine")
+    (tmp_path / "provenance").mkdir()
     failed = run_study(tmp_path, small_study(tmp_path, results="."))
     assert failed.returncode
     assert "would overwrite summary.json" in failed.stderr

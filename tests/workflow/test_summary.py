@@ -85,3 +85,20 @@ def test_resources_follow_the_table_and_the_chunk_and_double_on_a_retry(tmp_path
     assert estimate(plan(10**6, 100), "search").runtime > 5 * large.runtime
     for request in resources_of(plan(10**5, 10), "nested").values():
         assert request(None, 2) == 2 * request(None, 1)
+
+
+def test_compare_takes_a_category_for_its_indicators(run, tmp_path):
+    levels = [f"smoker={level}" for level in ("current", "former", "never")]
+    rivals = {"column": ["age", "Smoker"], "levels": ["age", *levels], "one": ["age", levels[0]]}
+    run(compare=[{"name": name, "features": features} for name, features in rivals.items()])
+    scores = pd.read_parquet(tmp_path / "results/baselines/predictions.parquet")
+    scores = scores.groupby("model")["score"].agg(list)
+    assert scores["column"] == scores["levels"] != scores["one"]
+
+
+def test_a_positive_class_with_no_training_rows_is_refused(run, capsys):
+    table = patients().assign(side=["train"] * 70 + ["validation"] * 20)
+    table.loc[85:, "outcome"] = "Zebra"
+    with pytest.raises(SystemExit):
+        run(table, **{"holdout.column": "side", "data.positive": "Zebra"})
+    assert 'no training row is "Zebra"' in capsys.readouterr().err

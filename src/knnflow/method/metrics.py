@@ -8,7 +8,14 @@ import numpy as np
 
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray
 from knnflow.method.outcome import Outcome
-from knnflow.method.uncertainty import LEVELS, bootstrap_weights, is_grouped, wilson_interval
+from knnflow.method.uncertainty import (
+    FEW_GROUPS,
+    LEVELS,
+    bootstrap_weights,
+    is_grouped,
+    trials,
+    wilson_interval,
+)
 
 
 class Estimate(NamedTuple):
@@ -37,7 +44,7 @@ def measure(
     widen to the bootstrap's when rows are grouped. AUC and Brier score take the bootstrap's.
     """
     proportions = _proportions(labels, outcome.predicted, classes, positive)
-    estimates = {name: _wilson(*rows) for name, rows in proportions.items()}
+    estimates = {name: _wilson(*rows, groups) for name, rows in proportions.items()}
     recalls = [f"recall_{classes[label]}" for label in np.unique(labels)]
     estimates["balanced_error"] = _balanced_error([estimates[name] for name in recalls])
     members = np.array([rows for pair in proportions.values() for rows in pair], np.float32).T
@@ -54,10 +61,10 @@ def measure(
         if positive is not None:
             statistics.append(partial(_score_metrics, labels == positive, outcome))
             for name, [value] in statistics[-1](np.ones((1, len(labels)))).items():
-                # A perfect score leaves the bootstrap nothing to vary.
-                smaller_side = np.bincount(labels == positive, minlength=2).min()
-                is_extreme = value in (0, 1) and smaller_side
-                ends = wilson_interval(value, smaller_side) if is_extreme else (value, value)
+                # A perfect score, or a handful of groups, leaves the bootstrap too little to vary.
+                n = min(trials(groups[labels == positive]), trials(groups[labels != positive]))
+                is_blind = n and (value in (0, 1) or n < FEW_GROUPS)
+                ends = wilson_interval(value, n) if is_blind else (value, value)
                 estimates[name] = Estimate(float(value), *map(float, ends))
         for statistic in statistics:
             batches = list(map(statistic, bootstrap_weights(labels, groups, seed)))
@@ -68,11 +75,11 @@ def measure(
     return estimates
 
 
-def _wilson(counted: BoolArray, among: BoolArray) -> Estimate:
+def _wilson(counted: BoolArray, among: BoolArray, groups: IntArray) -> Estimate:
     if not (n := int(among.sum())):
         return Estimate(np.nan, np.nan, np.nan)
     share = int(counted.sum()) / n
-    return Estimate(share, *wilson_interval(share, n))
+    return Estimate(share, *wilson_interval(share, trials(groups[among])))
 
 
 def _balanced_error(recalls: Sequence[Estimate]) -> Estimate:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knnflow.errors import UserError
 from knnflow.method.arrays import FloatArray, IntArray
 from knnflow.method.grid import Cell, Grid
 from knnflow.method.search import Search, fit_once
@@ -43,6 +44,8 @@ class Procedure:
         """Choose a cell on one part of the rows, and score it on the rest."""
         split = self._splitter(labels, groups, Stream.NESTED).draw(repeat)
         inner = split.reference
+        if not len(self._splitter(labels[inner], groups[inner], Stream.SEARCH).draw(0).scored):
+            raise UserError("checks.nested: there are too few rows to split three times over.")
         cell, means = self._choose(values[inner], labels[inner], groups[inner])
         outer = Search(values, labels, Grid.around(cell), vote_ties=self.vote_ties).score([split])
         errors = (outer.error.item(), outer.balanced_error.item())

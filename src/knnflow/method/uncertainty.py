@@ -10,6 +10,7 @@ from knnflow.method.splits import Stream, random_generator
 
 LEVELS = (0.025, 0.975)
 RESAMPLES = 2000
+FEW_GROUPS = 10
 BATCH_NUMBERS = 2**21
 
 
@@ -25,6 +26,15 @@ def wilson_interval(share: float, n: float) -> tuple[float, float]:
 def is_grouped(groups: IntArray) -> bool:
     """Tell whether any two rows belong together."""
     return len(np.unique(groups)) < len(groups)
+
+
+def trials(groups: IntArray) -> int:
+    """Count rows as trials, unless they come from too few groups to show how groups differ.
+
+    Then each group counts once, which is the cautious view.
+    """
+    n_groups = len(np.unique(groups))
+    return n_groups if n_groups < FEW_GROUPS else len(groups)
 
 
 def bootstrap_weights(labels: IntArray, groups: IntArray, seed: int) -> Iterator[FloatArray]:

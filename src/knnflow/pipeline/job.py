@@ -14,8 +14,8 @@ from typing import Any, TextIO
 from knnflow.errors import UserError
 from knnflow.pipeline.digests import code_digest, file_digest
 
-PARTIAL = ".partial"
-FAILURES = "logs/failures"
+PARTIAL = ".knnflow-partial"
+FAILURES = "logs/.knnflow-failures"
 PROGRESS = "splits done: "
 
 

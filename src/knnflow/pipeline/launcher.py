@@ -29,7 +29,7 @@ LOG_LINES_SHOWN = 12
 
 
 def launch(arguments: list[str], *, slurm: Mapping[str, str] | None, show_snakemake: bool) -> int:
-    """Run a study, given an optional config and then Snakemake's arguments. Return the status.
+    """Run a study, given Snakemake's arguments and perhaps a config. Return the status.
 
     `slurm` submits it, with whichever of "account" and "partition" it holds.
     """
@@ -43,7 +43,7 @@ def launch(arguments: list[str], *, slurm: Mapping[str, str] | None, show_snakem
     if show_snakemake or any(getattr(options, name) for name in NOT_A_RUN):
         return _run_snakemake(command)
 
-    results = (home / config.results.expanduser()).resolve()
+    results = (home / config.results).resolve()
     claim_folder(results)
     log = results / "logs/snakemake.log"
     with _output_to(log) as terminal, progress_bar(config, results, log, terminal):
@@ -58,9 +58,10 @@ def _snakemake_command(arguments: list[str], slurm: Mapping[str, str] | None) ->
     # Options that take lists come last, where they cannot swallow a target.
     ours = ["--snakefile", str(BUNDLE / "Snakefile")]
     ours += ["--workflow-profile", str(BUNDLE / "profiles/default")]
-    if arguments and arguments[0].lower().endswith((".yaml", ".yml")):
-        config, *arguments = arguments
-        ours += ["--directory", str(Path(config).parent), "--configfile", config]
+    targets = _parse(arguments + ours).targets or []
+    if configs := [target for target in targets if target.lower().endswith((".yaml", ".yml"))]:
+        arguments = [argument for argument in arguments if argument not in configs]
+        ours += ["--directory", str(Path(configs[-1]).parent), "--configfile", *configs]
     if slurm is not None:
         ours += ["--profile", str(BUNDLE / "profiles/slurm"), "--default-resources"]
         ours += [f"slurm_{name}={value!r}" for name, value in slurm.items()]

@@ -33,8 +33,8 @@ class Plan:
         self.config, self.results = config, results
         self._study_tables = {"data.path": config.data.path, "holdout.path": config.holdout.path}
         self.tables = {
-            "load_and_clean": [home / p.expanduser() for p in self._study_tables.values() if p],
-            "predict": [home / path.expanduser() for path in config.predict],
+            "load_and_clean": [home / p for p in self._study_tables.values() if p],
+            "predict": [home / path for path in config.predict],
         }
         self.chunks = {stage: chunk_files(stage, config.flattened()) for stage in CHUNKED}
         self._records: dict[str, dict[str, Any]] = {}
@@ -55,15 +55,11 @@ class Plan:
         `outputs` has each stage's files. A record lists them, so that only they are ever deleted.
         """
         for stage in reversed(self.stale):
-            for record in self._on_disk(stage):
-                for path in self._existing(json.loads(record.read_text())["outputs"]):
-                    path.unlink()
-                record.unlink()
-            for path in self._existing(self._within_results(outputs[stage])):
+            for path in (*self._owned(stage), *self._on_disk(stage)):
                 path.unlink()
         for stage, names in self.chunks.items():
             wanted = {self.results / name for name in names}
-            for path in set(self._existing(self._within_results(outputs[stage]))) - wanted:
+            for path in self._owned(stage) - wanted:
                 path.unlink()
         for stage in self.stale:
             path = self.results / self.record_name(stage)
@@ -76,8 +72,9 @@ class Plan:
         """Refuse to run where a result would replace a file that knnflow did not write."""
         tables = {path.resolve() for paths in self.tables.values() for path in paths}
         for stage in self.stale:
-            for path in self._existing(self._within_results(outputs[stage])):
-                if path.resolve() in tables or not (self.results / "provenance").exists():
+            owned = self._owned(stage)
+            for path in owned | self._existing(self._within_results(outputs[stage])):
+                if path not in owned or path.resolve() in tables:
                     raise UserError(
                         f"The run would overwrite {path}, which is not its own to replace.\n"
                         "Move the file, or name another folder under results."
@@ -107,12 +104,18 @@ class Plan:
         plain = (re.sub(r"\{chunk.*\}", "{chunk}", str(path)) for path in paths)
         return [Path(path).relative_to(self.results).as_posix() for path in plain]
 
-    def _existing(self, names: Iterable[str]) -> list[Path]:
-        found: list[Path] = []
+    def _owned(self, stage: str) -> set[Path]:
+        """Give the files that a stage's record on disk lists."""
+        records = (json.loads(path.read_text()) for path in self._on_disk(stage))
+        return self._existing(name for record in records for name in record["outputs"])
+
+    def _existing(self, names: Iterable[str]) -> set[Path]:
+        found: set[Path] = set()
         for name in names:
             if Path(name).is_absolute() or ".." in Path(name).parts:
                 continue
-            found += self.results.glob(name.replace("{chunk}", "[0-9]*-[0-9]*"))
+            paths = self.results.glob(name.replace("{chunk}", "*"))
+            found |= {p for p in paths if "{chunk}" not in name or re.fullmatch(r"\d+-\d+", p.stem)}
         return found
 
 

@@ -1,6 +1,7 @@
 """What a reader should know before trusting a study's answer."""
 
-from knnflow.phrases import percent
+from knnflow.method.uncertainty import FEW_GROUPS
+from knnflow.phrases import counted, percent
 from knnflow.report.words import Summary
 
 
@@ -15,6 +16,11 @@ def remarks(summary: Summary, *, beats_majority: bool) -> list[str]:
                 f"The chosen {name}, {value:,}, lies on the edge of the grid; "
                 f"a {'smaller' if value == tried[0] else 'larger'} one may do better."
             )
+    if (groups := summary["validation"]["groups"]) < FEW_GROUPS:
+        found.append(
+            f"The hold-out has only {counted(groups, 'independent unit')}, so its "
+            "intervals are wide and its tests can show little."
+        )
     if not beats_majority:
         found.append(
             "On the hold-out, the model does not clearly beat always answering the majority class."

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from knnflow.data.names import match_name
 from knnflow.data.stored.outcomes import Outcomes
 from knnflow.data.stored.study import Study
 from knnflow.errors import UserError
@@ -31,7 +30,7 @@ def rival_outcomes(
         setting, n_rows = f'compare "{rival["name"]}"', len(training.rows)
         names = study.features
         if rival["features"] != "all":
-            names = sorted({match_name(n, names, setting=setting) for n in rival["features"]})
+            names = study.features_named(rival["features"], setting=setting)
         ks = [square_root_k(n_rows) if k == "sqrt" else k for k in rival["k"]]
         if max(ks) > n_rows:
             raise UserError(

@@ -70,6 +70,7 @@ def _validation(study: Study, error: float, low: float, high: float) -> Part:
     sizes = np.bincount(validation.labels, minlength=len(study.classes))
     return {
         "rows": len(validation.rows),
+        "groups": len(np.unique(validation.groups)),
         "errors": round(error * len(validation.rows)),
         "error": error,
         "low": low,

@@ -46,7 +46,7 @@ def find_config(
 
 def short_path(path: Path) -> Path:
     """Make a path relative where it lies under the working folder, as people type targets."""
-    full = path.expanduser().resolve()
+    full = path.resolve()
     return full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full
 
 

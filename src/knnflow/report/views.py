@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from knnflow.data.names import match_name
 from knnflow.data.stored.study import Study
 from knnflow.method.grid import square_root_k
 from knnflow.report.records import Record
@@ -41,17 +40,13 @@ def choose_views(
 
     Returns the views, and a note that says which they are.
     """
-    own = [
-        _view(
-            rival["name"],
-            [match_name(name, training.features, setting="compare") for name in rival["features"]],
-            square_root_k(len(training.rows)) if k == "sqrt" else k,
-            rival,
-        )
-        for rival in compare
-        if rival["features"] != "all" and len(rival["features"]) == n_features
-        for k in rival["k"]
-    ]
+    own = []
+    for rival in compare:
+        listed = [] if rival["features"] == "all" else rival["features"]
+        features = training.features_named(listed, setting="compare")
+        if len(features) == n_features:
+            ks = (square_root_k(len(training.rows)) if k == "sqrt" else k for k in rival["k"])
+            own += [_view(rival["name"], features, k, rival) for k in ks]
     if own:
         shown = own[:_MOST_VIEWS]
         note = leading_note(len(shown), len(own), "models")

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from knnflow.data.cleaning.columns import Measurement
-from knnflow.data.reading.cells import Levels
 from knnflow.method.arrays import FloatArray, IntArray
 
 
@@ -29,11 +27,10 @@ def identical_rows(values: FloatArray) -> IntArray:
     return result
 
 
-def chance_explains_copies(columns: Iterable[Measurement | Levels], rows: int) -> bool:
+def chance_explains_copies(columns: Iterable[FloatArray | IntArray], rows: int) -> bool:
     """Tell whether independent columns would be expected to give an identical pair of rows."""
     expected_pairs = rows * (rows - 1) / 2
-    for column in columns:
-        values = column.codes if isinstance(column, Levels) else column.values
+    for values in columns:
         expected_pairs *= np.sum((np.unique(values, return_counts=True)[1] / rows) ** 2)
         if expected_pairs < 1:
             return False

@@ -88,5 +88,5 @@ def _sentence(entries: list[_Entry]) -> str:
     if rows := sum(len(entry.rows) for entry in entries if entry.rows is not None):
         return f"{verb} {counted(rows, 'row')}: {reason}."
     if names := [entry.column for entry in entries if entry.column is not None]:
-        return f"{verb} {quote_some(names)}: {reason}."
+        return f"{verb} {quote_some(list(dict.fromkeys(names)))}: {reason}."
     return f"{verb} {reason}."

@@ -22,7 +22,7 @@ from knnflow.data.cleaning.ledger import Ledger
 from knnflow.data.cleaning.roles import Roles
 from knnflow.data.cleaning.schema import find_columns
 from knnflow.data.names import quote, quote_some
-from knnflow.data.reading.cells import read_ids, to_mask
+from knnflow.data.reading.cells import Levels, read_ids, to_mask
 from knnflow.errors import UserError
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray
 
@@ -170,7 +170,8 @@ def _copies(
     keys = identical_rows(values)
     if keys.max() < 0:
         return []
-    if chance_explains_copies(features.sources.values(), int(is_training.sum())):
+    columns = (c.codes if isinstance(c, Levels) else c.values for c in features.sources.values())
+    if chance_explains_copies(columns, int(is_training.sum())):
         ledger.table("kept", "identical rows as independent, because chance explains them")
         return []
     return [_Link(keys, "features (copies)")]

@@ -1,6 +1,8 @@
 """What `knnflow init` says about a table, and the config that it writes for it."""
 
+import shlex
 import sys
+from pathlib import Path
 
 import yaml
 
@@ -26,7 +28,9 @@ def describe(table: CleanTable) -> str:
     return "\n".join([f"{found}: {', '.join(classes)}.", *table.notes])
 
 
-def starter_config(table_path_as_written: str, table: CleanTable, **settings: object) -> str:
+def starter_config(
+    config: Path, table_path_as_written: str, table: CleanTable, **settings: object
+) -> str:
     """Write a short config. `settings` are the `data.*` settings that were given, `label` first."""
     given = {
         name: value
@@ -39,9 +43,12 @@ def starter_config(table_path_as_written: str, table: CleanTable, **settings: ob
         "group": ("patient", "a column whose rows must stay on one side of every split"),
         "ignore": ([], "columns that must not be features, such as those known only afterwards"),
     }
+    # Two studies in one folder must not replace each other's results.
+    results = "results" if config.name == "config.yaml" else f"results_{config.stem}"
     lines = [
-        "# A knnflow study. Start it with: knnflow run config.yaml",
+        f"# A knnflow study. Start it with: knnflow run {shlex.quote(config.name)}",
         "# Relative paths start at this file's folder.",
+        f"results: {_as_yaml(results)}",
         "data:",
         *(f"  {k}: {_as_yaml(v)}" for k, v in {"path": table_path_as_written, **given}.items()),
         *(

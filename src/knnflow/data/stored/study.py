@@ -8,6 +8,7 @@ import numpy as np
 
 from knnflow.data.names import match_name
 from knnflow.data.stored.parquet import read_columns, read_matrix
+from knnflow.errors import UserError
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray
 from knnflow.method.splits import number_groups
 
@@ -45,7 +46,22 @@ class Study:
         """Find the class that `data.positive` names."""
         if name is None:
             return None
-        return self.classes.index(match_name(name, self.classes, setting="data.positive"))
+        positive = self.classes.index(match_name(name, self.classes, setting="data.positive"))
+        if positive not in self.labels[self.is_training]:
+            raise UserError(
+                f'data.positive: no training row is "{name}", so no model could find it.\n'
+                "Name another class, or move some of its rows out of the hold-out."
+            )
+        return positive
+
+    def features_named(self, names: Sequence[str], *, setting: str) -> list[str]:
+        """Find the features that a user names. A category stands for all its indicators."""
+        meanings: dict[str, list[str]] = {}
+        for feature in self.features:
+            meanings.setdefault(feature.partition("=")[0], []).append(feature)
+        meanings |= {feature: [feature] for feature in self.features}
+        matches = (match_name(name, list(meanings), setting=setting) for name in names)
+        return list(dict.fromkeys(feature for match in matches for feature in meanings[match]))
 
     def _keep(self, kept: BoolArray) -> "Study":
         return replace(

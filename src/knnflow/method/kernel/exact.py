@@ -8,7 +8,7 @@ from knnflow.method.kernel.compiler import inlined, summing
 from knnflow.method.kernel.layout import Layout
 from knnflow.method.kernel.sorting import RowArray
 
-NOISE = 1e-13  # far below a tie: distances this close need no reordering
+NOISE = 1e-14  # far below a tie: distances this close need no reordering
 
 
 @inlined
