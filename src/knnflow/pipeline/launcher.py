@@ -4,6 +4,7 @@ Snakemake runs in this process, so killing the command leaves no scheduler behin
 """
 
 import os
+import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
@@ -26,6 +27,7 @@ NOT_A_RUN = (
     *("detailed_summary", "list_rules", "list_target_rules", "unlock", "delete_all_output"),
 )
 LOG_LINES_SHOWN = 12
+LEAST_FREE_BYTES = 10_000_000
 
 
 def launch(arguments: list[str], *, slurm: Mapping[str, str] | None, show_snakemake: bool) -> int:
@@ -90,6 +92,9 @@ def _run_snakemake(command: list[str]) -> int:
 
 
 def _last_words(log: Path) -> str:
+    # On a full disk, a job cannot even record why it failed.
+    if shutil.disk_usage(log).free < LEAST_FREE_BYTES:
+        return f"The disk that holds {log.parents[1]} is full.\nMake room and run again."
     text = log.read_text("utf-8", "replace")
     if REFUSAL in text:
         return text.partition(REFUSAL)[2].strip()
