@@ -1,7 +1,7 @@
 # Tune and validate a k-nearest-neighbour classifier: `snakemake --cores N`.
 import sys
 
-from knnflow.pipeline.session import closing_lines, failure_messages
+from knnflow.pipeline.folder import closing_lines, failure_messages
 from knnflow.pipeline.wiring import begin_run, check_ownership, plan_study
 
 PLAN, RESULTS = plan_study(workflow, config)

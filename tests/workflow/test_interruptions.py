@@ -21,7 +21,7 @@ from studies import (
     write_config,
 )
 
-from knnflow.pipeline.session import claim_folder
+from knnflow.pipeline.folder import claim_folder
 
 KILLS = int(os.environ.get("KNNFLOW_KILLS", "3"))
 CHUNKS = {"search.chunk_size": 3}

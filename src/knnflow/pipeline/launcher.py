@@ -17,8 +17,8 @@ from snakemake import cli
 from snakemake.exceptions import CliException
 
 from knnflow.errors import UserError
+from knnflow.pipeline.folder import claim_folder, closing_lines, failure_messages
 from knnflow.pipeline.progress import progress_bar
-from knnflow.pipeline.session import claim_folder, closing_lines, failure_messages
 from knnflow.pipeline.wiring import BUNDLE, REFUSAL, find_config, short_path
 
 # These ask Snakemake a question or for a chore. Its output is then the answer.

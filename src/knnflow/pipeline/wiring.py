@@ -12,8 +12,8 @@ from knnflow.config import Config
 from knnflow.config_file import read_config
 from knnflow.errors import UserError
 from knnflow.pipeline.digests import PACKAGE
+from knnflow.pipeline.folder import claim_folder
 from knnflow.pipeline.plan import Plan
-from knnflow.pipeline.session import claim_folder
 from knnflow.pipeline.stages import STAGES
 
 # A wheel carries the workflow inside the package; a checkout has it beside src/.

@@ -27,7 +27,10 @@ def cache_folder() -> Path:
     Numba's own cache misses edits to a function's callees, and its index is not safe when unlike
     processors write to it at once. Here, all who share a folder write the same code.
     """
-    sources = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))]
+    kernels = Path(__file__).parent
+    # arrays.py holds the tolerance for ties, which is compiled in.
+    files = [*sorted(kernels.glob("*.py")), kernels.parent / "arrays.py"]
+    sources = [path.read_text("utf-8") for path in files]
     processor = [
         numba.config.CPU_NAME or binding.get_host_cpu_name(),
         numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten(),
