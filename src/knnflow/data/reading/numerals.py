@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from knnflow.data.reading.cells import MISSING_AMONG_NUMBERS, distinct, is_text, raw_text
 from knnflow.data.reading.notation import evident_mark, readings, without_unit
@@ -20,7 +21,6 @@ from knnflow.method.arrays import BoolArray, FloatArray
 LARGEST = 1e100
 """Beyond this, squared distances could overflow."""
 
-_SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _BLOCK_CELLS = 50_000
 _SAMPLED_CELLS = 5_000
 _SAMPLED_COLUMNS = 500
@@ -127,7 +127,7 @@ class NumberReader:
             validity = pa.py_buffer(np.packbits(is_present, bitorder="little"))
         if self.mark is None and not self._trusts_points and ord(".") in characters:
             return None
-        digits = characters.tobytes().translate(_SWAP_MARKS) if self.mark == "," else characters
+        digits = _swap_marks(characters) if self.mark == "," else characters
         buffers = pa.py_buffer(bounds), pa.py_buffer(digits), validity
         with suppress(pa.ArrowInvalid):
             return _to_floats(pa.StringArray.from_buffers(len(text), *buffers))
@@ -156,6 +156,12 @@ class NumberReader:
             numbers.sum() > _NUMBERS_PER_WORD * words.sum()
         )
         return Numbers(values[rows], words[rows], doubts[rows], bool(is_numeric))
+
+
+def _swap_marks(characters: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Swap points and commas. Unlike `bytes.translate`, NumPy lets other threads run meanwhile."""
+    is_mark = (characters == ord(".")) | (characters == ord(","))
+    return np.asarray(characters ^ is_mark.view(np.uint8) * np.uint8(ord(".") ^ ord(",")))
 
 
 def _sample(table: Table) -> set[str]:
