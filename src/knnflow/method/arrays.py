@@ -1,5 +1,7 @@
 """The array types that the library passes around, and when two of its numbers are equal."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,5 +9,6 @@ BoolArray = NDArray[np.bool_]
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]
 RoughArray = NDArray[np.float32]
+Columns = dict[str, NDArray[Any]]  # a table, by column name
 
 TIE = 1e-9  # the relative difference within which distances, votes and scores are tied

@@ -4,15 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from knnflow.method.arrays import FloatArray, IntArray
+from knnflow.method.arrays import Columns, FloatArray, IntArray
 from knnflow.method.model import Model
 from knnflow.method.scaling import impute
 
 MOST_FEATURES = 10
 MOST_TIED_LISTED = 100  # beyond k; all tied rows vote, but thousands explain nothing more
 COMPARED_ROWS = 5
-
-Columns = dict[str, np.ndarray]
 
 
 def list_neighbours(model: Model, rows: IntArray, values: FloatArray) -> Columns:

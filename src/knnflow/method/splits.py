@@ -21,7 +21,6 @@ class Stream(IntEnum):
     NESTED = 2
     PERMUTATION = 3
     BOOTSTRAP = 4
-    SUBSAMPLE = 5
 
 
 class Split(NamedTuple):

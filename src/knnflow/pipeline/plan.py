@@ -36,13 +36,14 @@ class Plan:
             "load_and_clean": [home / p for p in self._study_tables.values() if p],
             "predict": [home / path for path in config.predict],
         }
-        self.chunks = {stage: chunk_files(stage, config.flattened()) for stage in CHUNKED}
+        settings = config.flattened()
+        self.chunks = {stage: chunk_files(stage, settings) for stage in CHUNKED}
         self._records: dict[str, dict[str, Any]] = {}
         self._digests: dict[str, str] = {}
         if as_recorded:
             self._digests = {stage: path.stem for stage in STAGES for path in self._on_disk(stage)}
         else:
-            self._compute_records(scripts)
+            self._compute_records(settings, scripts)
         self.stale = [s for s in STAGES if not (results / self.record_name(s)).exists()]
 
     def record_name(self, stage: str) -> str:
@@ -80,8 +81,7 @@ class Plan:
                         "Move the file, or name another folder under results."
                     )
 
-    def _compute_records(self, scripts: Path) -> None:
-        settings = self.config.flattened()
+    def _compute_records(self, settings: dict[str, Any], scripts: Path) -> None:
         # Names, not paths: a study can move without a rerun, and its report shows no folders.
         settings |= {key: path and path.name for key, path in self._study_tables.items()}
         settings["predict"] = prediction_names(self.config.predict)

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from knnflow.data.stored.parquet import Columns, read_columns
+from knnflow.data.stored.chunks import read_grid
+from knnflow.data.stored.parquet import read_columns
 from knnflow.data.stored.study import Study, load_study
-from knnflow.method.grid import Cell, Grid
+from knnflow.method.arrays import Columns
+from knnflow.method.grid import Cell
 from knnflow.method.selection import Moments
 from knnflow.method.uncertainty import is_grouped, permutation_p_value
 from knnflow.pipeline.digests import installed_version
@@ -23,7 +25,8 @@ SIGNIFICANCE = 0.05
 def build_summary(job: Job, nested: Columns, permutations: Columns) -> Part:
     """Gather the results of every stage. A check that is off has no columns."""
     study, settings = load_study(job.results, features=[]), job.settings
-    cells = read_columns(job.results / "aggregate/mean_error.parquet")
+    means = job.results / "aggregate/mean_error.parquet"
+    cells = read_columns(means)
     winner = {name: column[cells["selected"]].tolist()[0] for name, column in cells.items()}
     cell = Cell(**job.read_json("aggregate/selected.json"))
     features = read_columns(job.results / "model/scaler.parquet")["feature"].tolist()
@@ -40,7 +43,7 @@ def build_summary(job: Job, nested: Columns, permutations: Columns) -> Part:
         "holdout": next(
             (way for way in ("column", "path") if settings[f"holdout.{way}"]), "random"
         ),
-        "grid": {axis: list(dict.fromkeys(cells[axis].tolist())) for axis in Grid._fields},
+        "grid": read_grid(means)._asdict(),
         "selected": cell._asdict() | {"features": features},
         "cv_error": winner["mean_error"],
         "cv_se": winner["se"],

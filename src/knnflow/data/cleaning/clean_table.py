@@ -89,8 +89,6 @@ def load_and_clean(
     """
     if holdout_column and holdout_path:
         raise UserError("holdout.column and holdout.path are both set.\nKeep one of them.")
-    if group_pattern and not group:
-        raise UserError("data.group_pattern is set without data.group.\nName the column to cut.")
     expected = [name for name in (label, id, group, holdout_column) if name]
     options = ReadOptions(sheet, separator, decimal, header, skip_lines, expected)
     if path is None:

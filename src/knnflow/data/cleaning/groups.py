@@ -12,16 +12,15 @@ import pyarrow.compute as pc
 
 from knnflow.data.reading.cells import read_ids
 from knnflow.data.reading.table import Table
-from knnflow.errors import UserError
 from knnflow.method.arrays import BoolArray, IntArray
 
 
 def read_groups(table: Table, position: int, pattern: str | None) -> pa.Array:
-    """Read the declared groups, cutting each out of its cell with `pattern`."""
+    """Read the declared groups, cutting each out of its cell with the config's `pattern`."""
     cells = read_ids(table.columns[position])
     if not pattern:
         return cells
-    expression = _compile(pattern)
+    expression = re.compile(pattern)
     encoded = cells.dictionary_encode()
     groups = []
     for cell in encoded.dictionary.to_pylist():
@@ -31,19 +30,6 @@ def read_groups(table: Table, position: int, pattern: str | None) -> pa.Array:
             raise table.cell_error(cells.index(cell).as_py(), position, problem)
         groups.append(found[1])
     return pa.array(groups, pa.string()).take(encoded.indices)
-
-
-def _compile(pattern: str) -> re.Pattern[str]:
-    try:
-        expression = re.compile(pattern)
-    except re.error as error:
-        raise UserError(f"data.group_pattern is not a regular expression: {error}.") from None
-    if not expression.groups:
-        raise UserError(
-            "data.group_pattern has no parentheses.\n"
-            r"Put them around the part that names the subject, as in ^(.*)_\d+$"
-        )
-    return expression
 
 
 def link_by(ids: pa.Array) -> IntArray:

@@ -13,24 +13,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from knnflow.method.arrays import FloatArray
+from knnflow.method.arrays import Columns, FloatArray
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Columns = dict[str, NDArray[Any]]
 
 
 def read_columns(path: Path, names: Sequence[str] | None = None) -> Columns:
     """Read a table as one array per column. Text becomes an array of objects."""
     table = pq.ParquetFile(path).read(names, use_threads=False)
     return dict(zip(table.column_names, map(_to_numpy, table.columns), strict=True))
-
-
-def read_frame(path: Path) -> "pd.DataFrame":
-    """Read a table as a DataFrame."""
-    frame: pd.DataFrame = pq.ParquetFile(path).read(use_threads=False).to_pandas(use_threads=False)
-    return frame
 
 
 def read_matrix(path: Path, names: Sequence[str] | None = None) -> tuple[list[str], FloatArray]:

@@ -9,8 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from knnflow.data.stored.parquet import Columns
-from knnflow.method.arrays import BoolArray, FloatArray
+from knnflow.method.arrays import BoolArray, Columns, FloatArray
 from knnflow.method.curves import (
     average_precision,
     calibration_points,
