@@ -2,7 +2,7 @@
 
 from pydantic_core import to_jsonable_python
 
-from knnflow import config
+from knnflow.config import study as config
 
 INTRODUCTION = """\
 # Settings

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from studies import KNNFLOW, command, patients, small_study, succeeded, summary_of, write_config
 
-from knnflow.cli import main
-from knnflow.config_file import read_config
+from knnflow.cli.main import main
+from knnflow.config.file import read_config
 from knnflow.data.stored.export import export_table
 from knnflow.pipeline.progress import splits_done
 

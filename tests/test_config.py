@@ -4,7 +4,7 @@ import pytest
 from settings_page import settings_page
 from studies import CHECKOUT
 
-from knnflow.config_file import read_config
+from knnflow.config.file import read_config
 from knnflow.errors import UserError
 
 

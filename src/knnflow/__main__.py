@@ -1,5 +1,5 @@
 """`python -m knnflow`."""
 
-from knnflow.cli import main
+from knnflow.cli.main import main
 
 main()

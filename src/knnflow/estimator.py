@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
-from knnflow.config_file import read_config
+from knnflow.config.file import read_config
 from knnflow.data.cleaning.copies import chance_explains_copies, identical_rows
 from knnflow.data.cleaning.groups import first_of_group
 from knnflow.method.arrays import FloatArray, IntArray

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from studies import CHECKOUT
 
-from knnflow.config_file import read_config
+from knnflow.config.file import read_config
 from knnflow.pipeline.plan import Plan
 from knnflow.pipeline.stages import CHUNKED, STAGES
 

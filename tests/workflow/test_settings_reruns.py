@@ -4,7 +4,7 @@ import pytest
 from in_process import PICTURES, plan_for, run_stale
 from studies import changed, contents, patients, small_study
 
-from knnflow.config import Config
+from knnflow.config.study import Config
 from knnflow.pipeline.stages import STAGES
 
 SUMMARY = {"summarize", "plots", "report"}

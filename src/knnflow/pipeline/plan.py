@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from knnflow.config import Config
+from knnflow.config.study import Config
 from knnflow.data.limits import check_bytes
 from knnflow.errors import UserError
 from knnflow.pipeline.digests import code_digest, file_digest, json_digest, library_versions

@@ -12,7 +12,7 @@ from typing import TextIO
 
 from tqdm import tqdm
 
-from knnflow.config import Config
+from knnflow.config.study import Config
 from knnflow.pipeline.job import PROGRESS
 from knnflow.pipeline.stages import CHUNKED, chunk_files, chunk_range
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from knnflow.config import Config
-from knnflow.config_file import read_config
+from knnflow.config.file import read_config
+from knnflow.config.study import Config
 from knnflow.errors import UserError
 from knnflow.pipeline.digests import PACKAGE
 from knnflow.pipeline.folder import claim_folder

@@ -9,7 +9,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from knnflow.config import Config, Rival
+from knnflow.config.study import Config, Rival
 from knnflow.errors import UserError, did_you_mean
 
 

@@ -1,18 +1,25 @@
-"""Every setting, declared once. docs/settings.md is generated from these classes."""
+"""A study's settings."""
 
-import os
-import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
-    WrapValidator,
     model_validator,
+)
+
+from knnflow.config.data import Data
+from knnflow.config.section import (
+    Count,
+    Counts,
+    Fraction,
+    Many,
+    OneOrMore,
+    Place,
+    Section,
+    Text,
+    or_the_word,
+    setting,
 )
 
 MOST_CHUNKS = 10_000
@@ -26,92 +33,10 @@ BUILT_IN_MODELS = (
 )
 
 
-def _as_text(value: Any) -> Any:
-    """Undo the guess of a YAML reader that took a name for a number or a boolean."""
-    return str(value).lower() if isinstance(value, bool | int | float) else value
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _or_the_word(word: str) -> WrapValidator:
-    return WrapValidator(lambda value, validate: value if value == word else validate(value))
-
-
-Item = TypeVar("Item")
-Text = Annotated[str, BeforeValidator(_as_text)]
-Place = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111
-Many = Annotated[list[Item], BeforeValidator(_as_list)]
-OneOrMore = Annotated[list[Item], BeforeValidator(_as_list), Field(min_length=1)]
-Count = Annotated[int, Field(ge=1, le=10**9)]
-Counts = Annotated[OneOrMore[Count] | Literal["auto"], _or_the_word("auto")]
-Fraction = Annotated[float, Field(gt=0, lt=1)]
 Scaling = Literal["minmax", "standard", "robust", "none"]
 Ranking = Literal["anova", "mrmr"]
 Distance = Literal["euclidean", "manhattan"]
 Weights = Literal["uniform", "distance"]
-
-
-def setting(default: Any, description: str, **limits: Any) -> Any:
-    """Declare a setting."""
-    return Field(default, description=description, **limits)
-
-
-class Section(BaseModel):
-    """A group of settings. Unknown keys are refused, and an empty value means the default."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_empty(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
-
-
-class Data(Section):
-    """The table, and what its columns mean."""
-
-    path: Place | None = setting(None, "The table. Empty: the built-in Wisconsin table.")
-    label: Text | None = setting(
-        None, "The column to predict; required with `path`. With no header, a position from 1."
-    )
-    id: Text | None = setting(None, "The column of ids. Rows that share one stay on one side.")
-    group: Text | None = setting(None, "The column of patients or subjects, kept on one side.")
-    group_pattern: Text | None = setting(
-        None, "A regular expression whose first group cuts the subject out of `group`."
-    )
-    positive: Text | None = setting(None, "The class that sensitivity and specificity refer to.")
-    classes: dict[Text, Text] | OneOrMore[Text] | None = setting(
-        None, "Keep only these labels. A mapping also renames them: `{B: benign, M: malignant}`."
-    )
-    features: OneOrMore[Text] | None = setting(None, "Use only these columns.")
-    ignore: Many[Text] = setting([], "Leave these columns out.")
-    categorical: Many[Text] = setting([], "Columns to treat as categories, even if numbers.")
-    missing: Many[Text] = setting([], "More spellings of a missing value, such as `-999`.")
-    sheet: Text | None = setting(None, "The workbook's sheet. Empty: the one with the table.")
-    separator: Text | None = setting(None, "What separates the fields. Empty: detected.")
-    decimal: Literal[".", ","] | None = setting(None, "The decimal mark. Empty: detected.")
-    header: bool | None = setting(None, "Whether a line names the columns. Empty: detected.")
-    skip_lines: int | None = setting(None, "Lines above the table. Empty: detected.", ge=0)
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.path and not self.label:
-            raise ValueError("data.label is missing. Name the column to predict.")
-        if self.group_pattern is None:
-            return self
-        if not self.group:
-            raise ValueError("data.group_pattern needs data.group, the column to apply it to.")
-        try:
-            n_groups = re.compile(self.group_pattern).groups
-        except re.error as error:
-            raise ValueError(f"data.group_pattern is no regular expression: {error}.") from None
-        if not n_groups:
-            raise ValueError("data.group_pattern needs parentheses around the subject: ^(.*)_")
-        return self
 
 
 class Holdout(Section):
@@ -171,7 +96,7 @@ class Rival(Section):
     """A list of models fixed in advance, scored on the hold-out beside the winner."""
 
     name: Text = setting(..., "Its name in the results.")
-    features: Annotated[OneOrMore[Text] | Literal["all"], _or_the_word("all")] = setting(
+    features: Annotated[OneOrMore[Text] | Literal["all"], or_the_word("all")] = setting(
         "all", "Its features, or `all`. A category stands for all its indicators."
     )
     k: OneOrMore[Count | Literal["sqrt"]] = setting(

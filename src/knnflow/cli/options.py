@@ -1,0 +1,21 @@
+"""The options that several commands share."""
+
+import argparse
+from typing import Any
+
+FILE_FORMAT = ("sheet", "separator", "decimal", "header", "skip_lines")
+
+
+def add_file_format(parser: argparse.ArgumentParser) -> None:
+    """Declare the options that settle an ambiguous file."""
+    ambiguous = parser.add_argument_group("for a file that can be read in several ways")
+    ambiguous.add_argument("--sheet")
+    ambiguous.add_argument("--separator")
+    ambiguous.add_argument("--decimal", choices=[".", ","], metavar="MARK")
+    ambiguous.add_argument("--header", action=argparse.BooleanOptionalAction)
+    ambiguous.add_argument("--skip-lines", type=int, metavar="N")
+
+
+def given_options(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Pick those of the named options that the user gave."""
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}

@@ -1,0 +1,1 @@
+"""Every setting, declared once. docs/settings.md is generated from these classes."""

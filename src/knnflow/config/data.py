@@ -1,0 +1,51 @@
+"""The settings under `data`."""
+
+import re
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from knnflow.config.section import Many, OneOrMore, Place, Section, Text, setting
+
+
+class Data(Section):
+    """The table, and what its columns mean."""
+
+    path: Place | None = setting(None, "The table. Empty: the built-in Wisconsin table.")
+    label: Text | None = setting(
+        None, "The column to predict; required with `path`. With no header, a position from 1."
+    )
+    id: Text | None = setting(None, "The column of ids. Rows that share one stay on one side.")
+    group: Text | None = setting(None, "The column of patients or subjects, kept on one side.")
+    group_pattern: Text | None = setting(
+        None, "A regular expression whose first group cuts the subject out of `group`."
+    )
+    positive: Text | None = setting(None, "The class that sensitivity and specificity refer to.")
+    classes: dict[Text, Text] | OneOrMore[Text] | None = setting(
+        None, "Keep only these labels. A mapping also renames them: `{B: benign, M: malignant}`."
+    )
+    features: OneOrMore[Text] | None = setting(None, "Use only these columns.")
+    ignore: Many[Text] = setting([], "Leave these columns out.")
+    categorical: Many[Text] = setting([], "Columns to treat as categories, even if numbers.")
+    missing: Many[Text] = setting([], "More spellings of a missing value, such as `-999`.")
+    sheet: Text | None = setting(None, "The workbook's sheet. Empty: the one with the table.")
+    separator: Text | None = setting(None, "What separates the fields. Empty: detected.")
+    decimal: Literal[".", ","] | None = setting(None, "The decimal mark. Empty: detected.")
+    header: bool | None = setting(None, "Whether a line names the columns. Empty: detected.")
+    skip_lines: int | None = setting(None, "Lines above the table. Empty: detected.", ge=0)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.path and not self.label:
+            raise ValueError("data.label is missing. Name the column to predict.")
+        if self.group_pattern is None:
+            return self
+        if not self.group:
+            raise ValueError("data.group_pattern needs data.group, the column to apply it to.")
+        try:
+            n_groups = re.compile(self.group_pattern).groups
+        except re.error as error:
+            raise ValueError(f"data.group_pattern is no regular expression: {error}.") from None
+        if not n_groups:
+            raise ValueError("data.group_pattern needs parentheses around the subject: ^(.*)_")
+        return self
