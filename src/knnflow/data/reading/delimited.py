@@ -143,7 +143,7 @@ def _read(source: str, text: bytes, separator: str, options: ReadOptions) -> Tab
         lines=lines,
         line_word="line",
         separator=separator,
-        left_out=layout.left_out,
+        remarks=layout.remarks,
     )
 
 

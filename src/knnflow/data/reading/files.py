@@ -16,7 +16,7 @@ from knnflow.data.reading.cells import as_text, is_text, to_mask
 from knnflow.data.reading.frames import read_parquet
 from knnflow.data.reading.layout import BLANK
 from knnflow.data.reading.numerals import NumberReader
-from knnflow.data.reading.table import ReadOptions, Table, count_from_one
+from knnflow.data.reading.table import ReadOptions, Remark, Table, count_from_one
 from knnflow.errors import UserError, did_you_mean
 from knnflow.method.arrays import BoolArray
 
@@ -96,4 +96,6 @@ def _without_total_row(table: Table) -> Table:
     if not any(x[-1] and np.isclose(x[-1], np.nansum(x[:-1]), rtol=1e-3) for x in columns):
         return table
     phrase = f"{table.line_word} {table.lines[-1]}, which holds totals"
-    return replace(table.take(np.arange(len(table) - 1)), left_out=(*table.left_out, phrase))
+    return table.take(np.arange(len(table) - 1)).with_remark(
+        Remark("ignored", "summary_rows", phrase)
+    )

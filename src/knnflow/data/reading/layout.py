@@ -10,7 +10,7 @@ from typing import NamedTuple
 from knnflow.data.names import fold_loosely
 from knnflow.data.reading.cells import MISSING_AMONG_NUMBERS
 from knnflow.data.reading.notation import is_number
-from knnflow.data.reading.table import ReadOptions
+from knnflow.data.reading.table import ReadOptions, Remark
 from knnflow.errors import UserError
 from knnflow.phrases import counted
 
@@ -53,7 +53,7 @@ class Layout:
     """The line of the first data row."""
     width: int
     """The number of cells that a row must have."""
-    left_out: tuple[str, ...]
+    remarks: tuple[Remark, ...]
 
 
 def take_head(records: Iterable[Record]) -> list[Record]:
@@ -97,10 +97,11 @@ def find_layout(source: str, head: list[Record], options: ReadOptions) -> Layout
         body = body[1:]
     if not body:
         raise UserError(f"{source} has a header but no rows.\nCheck that it is the right file.")
+    remarks = tuple(Remark("ignored", "lines", phrase) for phrase in left_out)
     if not has_header:
-        return Layout(None, body[0].line, usual_length(body), tuple(left_out))
+        return Layout(None, body[0].line, usual_length(body), remarks)
     headings = _headings(head[start], body)
-    return Layout(headings, body[0].line, len(headings), tuple(left_out))
+    return Layout(headings, body[0].line, len(headings), remarks)
 
 
 def _is_word(cell: str) -> bool:

@@ -1,8 +1,10 @@
 """A table as it stands in a file: every format is read into this one shape."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +27,23 @@ class ReadOptions:
     """Columns that the caller will ask for. They point to the header and to the sheet."""
     prefix: str = "data."
     """What messages put before the name of one of these settings."""
+    encoding: str | None = None
+    transpose: bool = False
+    """Whether the file has a column for each sample."""
+    samples: Path | None = None
+    """A sample sheet: a second table with a row for each sample."""
+    label: str | None = None
+    id: str | None = None
+    every_row: bool = False
+    """Whether only blank rows may be passed over, as in rows that are to be classified."""
+
+
+class Remark(NamedTuple):
+    """Something that reading did, for the ledger. The phrase follows the action's verb."""
+
+    action: Literal["dropped", "ignored", "encoded", "flagged", "kept"]
+    kind: str
+    phrase: str
 
 
 @dataclass(frozen=True)
@@ -44,8 +63,22 @@ class Table:
     separator: str | None = None
     index_columns: frozenset[int] = frozenset()
     """The positions of the columns that were a pandas index."""
-    left_out: tuple[str, ...] = ()
-    """The parts of the file that are not the table, as phrases for the ledger."""
+    annotations: frozenset[int] = frozenset()
+    """The positions of the columns that describe the samples, and are features only on request."""
+    orders: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    """By position, the levels of each column that the file calls ordinal, from the lowest."""
+    id_column: int | None = None
+    """The position of the column that names the samples of a turned or joined table."""
+    remarks: tuple[Remark, ...] = ()
+
+    @property
+    def left_out(self) -> list[str]:
+        """The parts of the file that are not the table."""
+        return [remark.phrase for remark in self.remarks if remark.action == "ignored"]
+
+    def with_remark(self, remark: Remark) -> "Table":
+        """Add an entry for the ledger."""
+        return replace(self, remarks=(*self.remarks, remark))
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -4,7 +4,6 @@ import io
 import re
 import zipfile
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pyarrow as pa
 from python_calamine import (
@@ -18,7 +17,7 @@ from python_calamine import (
 from knnflow.data.limits import check_bytes, check_shape
 from knnflow.data.names import NameIndex, quote, quote_some
 from knnflow.data.reading.layout import Record, count_expected, find_layout, take_head
-from knnflow.data.reading.table import ReadOptions, Table, count_from_one
+from knnflow.data.reading.table import ReadOptions, Remark, Table, count_from_one
 from knnflow.errors import UserError
 from knnflow.phrases import counted
 
@@ -79,7 +78,7 @@ def _find_table(source: str, book: CalamineWorkbook, options: ReadOptions) -> Ta
     table = tables[best]
     if others := len(tables) - 1:
         phrase = f"{counted(others, 'sheet')} other than {quote(best)}"
-        return replace(table, left_out=(*table.left_out, phrase))
+        return table.with_remark(Remark("ignored", "other_sheets", phrase))
     return table
 
 
@@ -105,7 +104,7 @@ def _read_sheet(source: str, sheet: CalamineSheet, options: ReadOptions) -> Tabl
         [_as_column(cells) for cells in zip(*body, strict=True)],
         rows=count_from_one(len(body)),
         lines=count_from_one(len(body)) + layout.first_line - 1,
-        left_out=layout.left_out,
+        remarks=layout.remarks,
     )
 
 
