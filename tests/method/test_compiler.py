@@ -8,7 +8,7 @@ from knnflow.method.kernel.compiler import cache_folder
 
 SORT = """
 import numpy as np
-from knnflow.method.kernel.layout import lay_out
+from knnflow.method.kernel.blocks import lay_out
 print(*lay_out(np.array([[3.0], [1.0], [2.0]]), np.zeros(1), np.ones(1), as_queries=True).origin)
 """
 

@@ -21,12 +21,18 @@ class Classifier:
     distance: str
     weights: str
     vote_ties: str
+    class_weights: FloatArray | None = None
 
     @cached_property
     def neighbours(self) -> Neighbours:
         """The reference rows, arranged for searching."""
         return Neighbours(
-            self.values, self.labels, self.scale, n_classes=self.n_classes, vote_ties=self.vote_ties
+            self.values,
+            self.labels,
+            self.scale,
+            n_classes=self.n_classes,
+            vote_ties=self.vote_ties,
+            class_weights=self.class_weights,
         )
 
     def vote(self, values: FloatArray, *, listed: int = 1) -> Votes:
@@ -50,9 +56,12 @@ def fit_classifier(
     distance: str,
     weights: str,
     vote_ties: str,
+    class_weights: FloatArray | None = None,
 ) -> Classifier:
     """Fit imputation and scaling to the reference rows."""
     fill = medians(values)
     complete = impute(values, fill)
     scale = fit_scaler(complete, scaling).scale
-    return Classifier(complete, labels, fill, scale, n_classes, k, distance, weights, vote_ties)
+    return Classifier(
+        complete, labels, fill, scale, n_classes, k, distance, weights, vote_ties, class_weights
+    )

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from knnflow.method.arrays import FloatArray, IntArray, RoughArray
-from knnflow.method.kernel.ballot import Ballot, ClassArray, Electorate
+from knnflow.method.kernel.ballot import Ballot, ClassArray, VoteRules
+from knnflow.method.kernel.blocks import BUNDLE, Layout, bundled, lay_out
 from knnflow.method.kernel.classify import Details, Workspace, classify
-from knnflow.method.kernel.layout import BUNDLE, Layout, bundled, lay_out
 from knnflow.method.kernel.shortlist import empty_shortlist
 from knnflow.method.kernel.sorting import empty_pairs
 from knnflow.method.kernel.sweep import empty_sweep
+from knnflow.method.voting import DISTANCES, TIE_RULES, WEIGHTINGS
 
 BATCH_NUMBERS = 2**21  # about how many numbers a batch of queries may hold
 
@@ -54,7 +55,8 @@ def empty_workspace(
 ) -> Workspace:
     """Make room to ask one grid of any set of exactly `n_rows` reference rows."""
     k = int(min(ks[-1], n_rows))
-    sweep = empty_sweep(np.array(counts, np.int64), k, n_rows, manhattan=distance == "manhattan")
+    manhattan = {1: True, 2: False}[DISTANCES[distance].power]
+    sweep = empty_sweep(np.array(counts, np.int64), k, n_rows, manhattan=manhattan)
     return Workspace(
         sweep,
         empty_shortlist(k, n_rows),
@@ -63,7 +65,7 @@ def empty_workspace(
         Ballot(
             np.array(ks, np.int64), np.empty(n_classes, np.int64), np.ones((2, n_rows), np.int64)
         ),
-        np.array([weighting == "distance" for weighting in weights]),
+        np.array([WEIGHTINGS[name].by_distance for name in weights]),
     )
 
 
@@ -72,6 +74,7 @@ class Neighbours:
 
     Values are unscaled and complete, with the best-ranked feature first. Each feature's
     differences are multiplied by its `scale`. A k above the number of rows lets them all vote.
+    `class_weights` decide who wins a vote, and leave the shares that are reported as they are.
     """
 
     def __init__(
@@ -82,16 +85,19 @@ class Neighbours:
         *,
         n_classes: int,
         vote_ties: str,
+        class_weights: FloatArray | None = None,
     ) -> None:
+        self._labels = labels
         self._scale = np.array(scale, np.float64)
         # Any row will do as the origin: it keeps a large offset from using up float32's digits.
         self._centre = np.array(values[len(values) // 2], np.float64)
         self._reference = self._lay_out(values, as_queries=False)
         self._size = (len(values), n_classes)
-        nearest_wins = vote_ties == "nearest"
+        nearest_wins = TIE_RULES[vote_ties].nearest_wins
         class_sizes = np.bincount(labels, minlength=n_classes)
-        self._electorate = Electorate(
+        self._rules = VoteRules(
             labels.astype(np.uint16).take(self._reference.origin),
+            np.empty(0) if class_weights is None else class_weights / class_weights.max(),
             nearest_wins,
             precedence=class_sizes * (n_classes * nearest_wins) - np.arange(n_classes),
         )
@@ -128,9 +134,14 @@ class Neighbours:
             first_of_kind = layout.origin[~is_repeat][(~is_repeat).cumsum() - 1]
             for array in part:
                 array[layout.origin[is_repeat]] = array[first_of_kind[is_repeat]]
-        all_votes = details.shares.sum(axis=1, keepdims=True)
-        for votes in (details.shares, details.voter_shares):
-            votes /= all_votes
+        shares, voter_shares = details.shares, details.voter_shares
+        if len(class_weights := self._rules.class_weights):
+            shares /= class_weights
+            voter_shares /= class_weights[self._labels[details.neighbours]]
+        voter_shares /= shares.sum(axis=1, keepdims=True)
+        shares /= shares.sum(axis=1, keepdims=True)
+        if len(class_weights):
+            shares.round(12, out=shares)  # or undoing the weights would part equal shares
         return Votes(predicted, *details)
 
     @cached_property
@@ -152,7 +163,7 @@ class Neighbours:
             bundles,
             queries,
             self._scale,
-            self._electorate,
+            self._rules,
             workspace,
             predicted,
             details,

@@ -21,6 +21,8 @@ class Stream(IntEnum):
     NESTED = 2
     PERMUTATION = 3
     BOOTSTRAP = 4
+    FOLDS = 5
+    LEARNING_CURVE = 6
 
 
 class Split(NamedTuple):

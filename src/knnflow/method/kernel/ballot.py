@@ -16,10 +16,11 @@ VOTES_PER_TIE = round(1 / TIE)
 ClassArray = NDArray[np.uint16]
 
 
-class Electorate(NamedTuple):
-    """The reference rows' classes, and how ties between classes are settled."""
+class VoteRules(NamedTuple):
+    """The reference rows' classes, what their votes are worth, and how ties are settled."""
 
     labels: ClassArray  # in the layout's order
+    class_weights: FloatArray  # none above 1; empty if all votes count alike
     nearest_wins: bool  # whether a tie goes first to the class with the nearest voter
     precedence: IntArray  # per class; the highest takes any tie that is left
 
@@ -29,13 +30,13 @@ class Ballot(NamedTuple):
 
     ks: IntArray  # rising
     tally: IntArray  # per class
-    weights: IntArray  # a row of ones, and a row for weights by distance
+    weights: IntArray  # a row of ones, and a row for any other weights
 
 
 @inlined
 def count_votes(
     ballot: Ballot,
-    electorate: Electorate,
+    rules: VoteRules,
     distances: FloatArray,
     rows: RowArray,
     squared: bool,
@@ -43,13 +44,17 @@ def count_votes(
     winners: ClassArray,
 ) -> int:
     """Write each k's winner, leave the last k's votes in the tally, and return its voters."""
-    labels, tally = electorate.labels, ballot.tally
+    labels, tally = rules.labels, ballot.tally
     tied = (1 + TIE) ** 2 if squared else 1 + TIE
-    weights = ballot.weights[uintp(by_distance)]
+    by_class = len(rules.class_weights) > 0
+    weights = ballot.weights[uintp(by_distance or by_class)]
     for voter in range(len(distances) * by_distance):
         # As in scikit-learn, exact matches outvote all others.
         ratio = 1.0 if distances[voter] == distances[0] else distances[0] / distances[voter]
         weights[voter] = (np.sqrt(ratio) if squared else ratio) * (ALL_VOTES / len(distances))
+    for voter in range(len(distances) * by_class):
+        whole = weights[voter] if by_distance else ALL_VOTES // len(distances)
+        weights[voter] = whole * rules.class_weights[labels[rows[voter]]]
     tally[:] = 0
     voters, leader, most, second = 0, 0, 0, 0
     for j in range(len(ballot.ks)):
@@ -69,14 +74,14 @@ def count_votes(
         winners[j] = (
             leader
             if second < enough
-            else _break_tie(electorate, tally, distances[:voters], rows, enough, tied)
+            else _break_tie(rules, tally, distances[:voters], rows, enough, tied)
         )
     return voters
 
 
 @inlined
 def _break_tie(
-    electorate: Electorate,
+    rules: VoteRules,
     tally: IntArray,
     distances: FloatArray,
     rows: RowArray,
@@ -87,12 +92,12 @@ def _break_tie(
     for voter in range(len(distances)):
         if distances[voter] > farthest:
             break
-        label = electorate.labels[rows[voter]]
+        label = rules.labels[rows[voter]]
         if tally[label] < enough:
             continue
-        if winner < 0 and electorate.nearest_wins:
+        if winner < 0 and rules.nearest_wins:
             farthest = distances[voter] * tied
-        if winner < 0 or electorate.precedence[label] > electorate.precedence[winner]:
+        if winner < 0 or rules.precedence[label] > rules.precedence[winner]:
             winner = label
     return winner
 

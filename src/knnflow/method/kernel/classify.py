@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray, RoughArray
-from knnflow.method.kernel.ballot import Ballot, ClassArray, Electorate, count_votes
+from knnflow.method.kernel.ballot import Ballot, ClassArray, VoteRules, count_votes
+from knnflow.method.kernel.blocks import Layout
 from knnflow.method.kernel.compiler import compiled, inlined
 from knnflow.method.kernel.exact import settle
-from knnflow.method.kernel.layout import Layout
 from knnflow.method.kernel.shortlist import Shortlist, find_limit, list_candidates, sweep_tile
 from knnflow.method.kernel.sorting import Pairs, RowArray, sort_pairs
 from knnflow.method.kernel.sweep import Sweep, load_tile
@@ -41,7 +41,7 @@ def classify(
     bundles: RoughArray,
     queries: Layout,
     scale: FloatArray,
-    electorate: Electorate,
+    rules: VoteRules,
     workspace: Workspace,
     predicted: ClassArray,
     details: Details,
@@ -70,8 +70,8 @@ def classify(
                     continue
                 limit, margin = find_limit(sweep, shortlist, place, c, pages[0], pages[1])
                 size = list_candidates(sweep, shortlist, bundles, place, c, pages, limit, pairs)
-                if not detailed and _is_unanimous(electorate.labels, pairs.items[0, :size]):
-                    winners[:] = electorate.labels[pairs.items[0, 0]]
+                if not detailed and _is_unanimous(rules.labels, pairs.items[0, :size]):
+                    winners[:] = rules.labels[pairs.items[0, 0]]
                     continue
                 done = sort_pairs(pairs, size)
                 rows = pairs.items[done]
@@ -89,17 +89,18 @@ def classify(
                 for w in range(len(by_distance)):
                     weighted = by_distance[w]
                     n = count_votes(
-                        ballot, electorate, distances[:size], rows, squared, weighted, winners[w]
+                        ballot, rules, distances[:size], rows, squared, weighted, winners[w]
                     )
                     if detailed:
                         details.n_voters[query] = n
+                        weights = ballot.weights[int(weighted or len(rules.class_weights) > 0)]
                         for label in range(len(ballot.tally)):
                             details.shares[query, label] = ballot.tally[label]
                         for i in range(min(n, details.neighbours.shape[1])):
                             distance = np.sqrt(distances[i]) if squared else distances[i]
                             details.neighbours[query, i] = reference.origin[rows[i]]
                             details.distances[query, i] = distance
-                            details.voter_shares[query, i] = ballot.weights[int(weighted), i]
+                            details.voter_shares[query, i] = weights[i]
 
 
 @inlined

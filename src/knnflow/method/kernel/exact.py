@@ -4,8 +4,8 @@ import numpy as np
 from numpy import uintp
 
 from knnflow.method.arrays import FloatArray, RoughArray
+from knnflow.method.kernel.blocks import Layout
 from knnflow.method.kernel.compiler import inlined, summing
-from knnflow.method.kernel.layout import Layout
 from knnflow.method.kernel.sorting import RowArray
 
 NOISE = 1e-14  # far below a tie: distances this close need no reordering

@@ -11,9 +11,9 @@ import numpy as np
 from numpy import uintp
 
 from knnflow.method.arrays import IntArray, RoughArray
+from knnflow.method.kernel.blocks import BLOCK, BUNDLE, aligned
 from knnflow.method.kernel.compiler import inlined
 from knnflow.method.kernel.lanes import at_most, count_bits, filled, lesser, load, lowest_bit, store
-from knnflow.method.kernel.layout import BLOCK, BUNDLE, aligned
 from knnflow.method.kernel.sorting import Pairs, RowArray
 from knnflow.method.kernel.sweep import PAGE, Sweep, measure_bundles, sweep_pages
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy import uintp
 
 from knnflow.method.arrays import FloatArray, IntArray, RoughArray
+from knnflow.method.kernel.blocks import BLOCK, BUNDLE, Layout, aligned
 from knnflow.method.kernel.compiler import inlined
 from knnflow.method.kernel.lanes import (
     filled,
@@ -20,7 +21,6 @@ from knnflow.method.kernel.lanes import (
     plus_squared_gap,
     store,
 )
-from knnflow.method.kernel.layout import BLOCK, BUNDLE, Layout, aligned
 from knnflow.method.kernel.sorting import RowArray
 
 SLAB = 64  # features of a block that fit in the fastest cache
