@@ -244,11 +244,11 @@ def test_a_later_quote_does_not_let_a_stray_one_swallow_rows(save, second):
     [
         (b"", "is empty"),
         (HEADER, "no rows"),
-        (bytes(range(256)), "is not a workbook"),
+        (bytes(range(256)), "is in no known format"),
         (b"PK\x03\x04 and no more", "cannot be opened as a workbook"),
         (b"\xd0\xcf\x11\xe0 and no more", "cannot be opened as a workbook"),
-        (b"PAR1\0 and no more", "damaged Parquet"),
-        (gzip.compress(CSV.encode())[:-30], "damaged gzip"),
+        (b"PAR1\0 and no more", "cannot be opened as a Parquet file"),
+        (gzip.compress(CSV.encode())[:-30], "cannot be opened as a gzip file"),
     ],
 )
 def test_a_bad_file_gets_a_plain_message_and_is_left_as_it_was(save, content, message):

@@ -18,7 +18,12 @@ def check_shape(source: str, rows: int, columns: int) -> None:
     """Refuse a table with too many rows, columns or cells."""
     _check(source, rows, MAX_ROWS, "rows")
     _check(source, columns, MAX_COLUMNS, "columns")
-    _check(source, rows * columns, MAX_CELLS, "cells")
+    check_cells(source, rows * columns)
+
+
+def check_cells(source: str, cells: int) -> None:
+    """Refuse a table with too many cells."""
+    _check(source, cells, MAX_CELLS, "cells")
 
 
 def _check(source: str, count: int, limit: int, unit: str) -> None:

@@ -9,13 +9,13 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from charset_normalizer import from_bytes
 
 from knnflow.data.limits import MAX_BYTES, check_shape
 from knnflow.data.reading.layout import (
@@ -26,31 +26,35 @@ from knnflow.data.reading.layout import (
     take_head,
     usual_length,
 )
-from knnflow.data.reading.notation import is_number
+from knnflow.data.reading.separator import detect_separator, given_separator
+from knnflow.data.reading.spare_rows import without_blank_rows
 from knnflow.data.reading.table import ReadOptions, Table, count_from_one
+from knnflow.data.reading.text import as_utf8
 from knnflow.errors import UserError
 from knnflow.method.arrays import IntArray
 from knnflow.phrases import counted
 
-_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
-_SEPARATORS = ("\t", ";", "|", ",", " ")
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 _EXCEL_HINT = re.compile(rb'"?sep=([\t -~])"?[^\w\n]*\n')
-_JUDGED_BYTES = 4_000_000
-_JUDGED_CHARACTERS = 2_000
+_LINE = re.compile(rb".+")
+_TAIL_BYTES = 2_000
 
 Body = tuple[list[pa.Array], IntArray]
 
 
 def read_delimited(source: str, content: bytes, options: ReadOptions) -> Table:
     """Read the bytes of a text file."""
-    text = _as_utf8(source, content)
-    separator = _given_separator(options)
+    text, remarks = as_utf8(source, content, options)
+    table = _read_text(source, text, options)
+    return without_blank_rows(replace(table, remarks=remarks + table.remarks))
+
+
+def _read_text(source: str, text: bytes, options: ReadOptions) -> Table:
+    separator = given_separator(options)
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1].decode(), text[hint.end() - 1 :]
     if separator:
         return _read(source, text, separator, options)
-    separator = _detect_separator(text, options)
+    separator = detect_separator(text, options)
     try:
         return _read(source, text, separator, options)
     except UserError:
@@ -61,70 +65,15 @@ def read_delimited(source: str, content: bytes, options: ReadOptions) -> Table:
         raise
 
 
-def _as_utf8(source: str, content: bytes) -> bytes:
-    """Return the text as UTF-8 with one kind of line ending, the form that Arrow reads in place."""
-    text: bytes | None = content
-    if not content.isascii():
-        # Every encoding that can decode the bytes is returned. The library's own ranking puts
-        # Windows-1252 above valid UTF-8 in a file of numbers with typographic minus signs.
-        fitting = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100)
-        decoded = min(fitting, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        text = None if decoded is None else str(decoded).encode()
-    if text is None or b"\0" in text:
-        raise UserError(
-            f"{source} is not a workbook, a Parquet file or plain text in UTF-8, UTF-16 or "
-            "Windows-1252.\nSave it again as CSV (UTF-8) or xlsx."
-        )
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return text.removesuffix(b"\x1a")
-
-
-def _given_separator(options: ReadOptions) -> str | None:
-    if not options.separator:
-        return None
-    separator = _SEPARATOR_NAMES.get(options.separator.lower(), options.separator)
-    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
-        raise UserError(f'{options.prefix}separator must be one character, "tab" or "space".')
-    return separator
-
-
 def _lines(text: bytes, first_line: int) -> Iterator[str]:
     return map(bytes.decode, islice(io.BytesIO(text), first_line - 1, None))
 
 
-def _detect_separator(text: bytes, options: ReadOptions) -> str:
-    """Choose the separator that gives rows of one length and the most numbers."""
-    start = text[: text.find(b"\n", _JUDGED_BYTES) + 1 or None]
-    head = "".join(islice(_lines(start, (options.skip_lines or 0) + 1), HEAD_ROWS))
-    head = re.sub(r'"[^"]*"', "text", head)
-    # Of a long line the start tells enough.
-    lines = [line[:_JUDGED_CHARACTERS] for line in head.split("\n") if line.strip()]
-    scores = {separator: _score(lines, separator) for separator in _SEPARATORS}
-    # Spaces also stand between words and before units, so they count only when nothing else fits.
-    with_commas = [word for line in lines for word in line.split() if "," in word]
-    commas_are_decimal = 2 * sum(map(is_number, with_commas)) > len(with_commas)
-    rivals = "\t;|" if commas_are_decimal else "\t;|,"
-    if max(scores[rival] for rival in rivals) > 0.5:
-        scores[" "] = 0
-    best = max(_SEPARATORS, key=scores.__getitem__)
-    return best if scores[best] > 0 else ","
-
-
-def _score(lines: list[str], separator: str) -> float:
-    lengths, cells = [], []
-    for line in lines:
-        row = line.split(None if separator == " " else separator)
-        lengths.append(len(row) if len(line) < _JUDGED_CHARACTERS else min(len(row), 2))
-        cells += [cell.strip() for cell in row[:20] if len(row) > 1]
-    regular = max((lengths.count(length) for length in set(lengths) if length > 1), default=0)
-    if not regular or lengths[-1] == 1 == regular:
-        return 0
-    numeric = sum(map(is_number, cells)) / max(len(cells) - cells.count(""), 1)
-    return regular / len(lines) * (1 + numeric)
-
-
 def _read(source: str, text: bytes, separator: str, options: ReadOptions) -> Table:
+    # Counted in place, so that a line of millions of cells is refused before it is split.
+    for line in islice(_LINE.finditer(text), HEAD_ROWS):
+        if separator != " " or text.find(b"  ", *line.span()) < 0:
+            check_shape(source, 0, text.count(separator.encode(), *line.span()))
     if separator == " ":
         text = b"\n".join(b" ".join(line.split()) for line in text.split(b"\n"))
     head = take_head(_records(source, text, separator, first_line=(options.skip_lines or 0) + 1))
@@ -183,7 +132,7 @@ def _swallows_rows(lines: list[str], separator: str, length: int) -> bool:
 def _parse_regular(text: bytes, separator: str, layout: Layout, length: int) -> Body | None:
     """Parse with Arrow, unless some line is not one row of `length` cells."""
     start = sum(map(len, islice(io.BytesIO(text), layout.first_line - 1)))
-    tail = text[-_JUDGED_CHARACTERS:]
+    tail = text[-_TAIL_BYTES:]
     end = len(text) - len(tail) + len(tail.rstrip(b" \n"))
 
     def holds(characters: str) -> bool:

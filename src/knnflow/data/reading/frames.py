@@ -1,33 +1,53 @@
-"""Tables whose columns already have types: Parquet files and DataFrames."""
+"""Tables whose columns already have types: Parquet and Feather files, and DataFrames."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from knnflow.data.limits import check_bytes, check_shape
+from knnflow.data.limits import check_bytes, check_cells, check_shape
+from knnflow.data.reading.cells import as_text
 from knnflow.data.reading.table import ReadOptions, Table, count_from_one
-from knnflow.errors import UserError
 
 
 def read_parquet(source: str, content: bytes, options: ReadOptions) -> Table:
     """Read the bytes of a Parquet file."""
     import pyarrow.parquet as pq
 
-    try:
-        file = pq.ParquetFile(pa.BufferReader(content))
-        metadata = file.metadata
-        check_shape(source, metadata.num_rows, metadata.num_columns)
-        groups = map(metadata.row_group, range(metadata.num_row_groups))
-        check_bytes(source, sum(group.total_byte_size for group in groups))
-        stored = file.read(use_threads=False)
-    except (pa.ArrowException, OSError) as error:
-        raise UserError(f"{source} is a damaged Parquet file ({error}).\nWrite it again.") from None
+    metadata = pq.read_metadata(pa.BufferReader(content))
+    check_shape(source, metadata.num_rows, metadata.num_columns)
+    groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
+    check_bytes(source, sum(group.total_byte_size for group in groups))
+    leaves = list(metadata.schema)
+    lists = [position for position, leaf in enumerate(leaves) if leaf.max_repetition_level]
+    check_cells(source, sum(group.column(i).num_values for group in groups for i in lists))
+    # As dictionaries, texts that repeat can be measured before they are written out.
+    texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
+    file = pq.ParquetFile(pa.BufferReader(content), metadata=metadata, read_dictionary=texts)
+    return _from_arrow(source, file.read(use_threads=False), options)
+
+
+def read_feather(source: str, content: bytes, options: ReadOptions) -> Table:
+    """Read the bytes of a Feather (Arrow IPC) file."""
+    import pyarrow.dataset
+
+    file = pa.ipc.open_file(content)
+    n_rows = pyarrow.dataset.IpcFileFormat().make_fragment(pa.py_buffer(content)).count_rows()
+    check_shape(source, n_rows, len(file.schema))
+    batches, size = [], 0
+    for position in range(file.num_record_batches):
+        batches.append(file.get_batch(position))
+        check_bytes(source, size := size + batches[-1].get_total_buffer_size())
+    return _from_arrow(source, pa.Table.from_batches(batches, file.schema), options)
+
+
+def _from_arrow(source: str, stored: pa.Table, options: ReadOptions) -> Table:
     names = stored.column_names
     index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
     index_columns = [position for position, name in enumerate(names) if name in index]
-    return _table(source, options, names, stored.columns, index_columns)
+    return typed_table(source, options, names, stored.columns, index_columns)
 
 
 def read_dataframe(source: str, frame: pd.DataFrame, options: ReadOptions) -> Table:
@@ -37,26 +57,49 @@ def read_dataframe(source: str, frame: pd.DataFrame, options: ReadOptions) -> Ta
     series += [frame.index.get_level_values(str(name)).to_series() for name in levels]
     names = [str(name) for name in (*frame.columns, *levels)]
     index_columns = range(frame.shape[1], len(names))
-    return _table(source, options, names, list(map(_from_series, series)), index_columns)
+    return typed_table(source, options, names, list(map(as_arrow, series)), index_columns)
 
 
-def _from_series(series: "pd.Series[float]") -> pa.Array:
+def as_arrow(cells: "pd.Series[Any] | Sequence[object]") -> pa.Array:
+    """Convert a column, as text if it mixes types."""
     try:
-        return pa.array(series, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError):  # A mixture of types.
-        return pa.array(series.astype("string"), from_pandas=True)
+        return pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError):
+        return pa.array(pd.Series(cells).astype("string"), from_pandas=True)
 
 
-def _table(
+def typed_table(
     source: str,
     options: ReadOptions,
     names: list[str],
     columns: Sequence[pa.Array | pa.ChunkedArray],
-    index_columns: Collection[int],
+    index_columns: Collection[int] = (),
 ) -> Table:
+    """Build a table from Arrow columns of any type. An ordered dictionary gives an order."""
     rows = count_from_one(len(columns[0]) if columns else 0)
+    coded = {
+        position: column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+        for position, column in enumerate(columns)
+        if pa.types.is_dictionary(column.type)
+    }
+    check_bytes(source, sum(_decoded_size(chunk) for chunks in coded.values() for chunk in chunks))
+    orders = {
+        position: tuple(
+            dict.fromkeys(
+                level for chunk in chunks for level in as_text(_plain(chunk.dictionary)).to_pylist()
+            )
+        )
+        for position, chunks in coded.items()
+        if columns[position].type.ordered
+    }
     plain = [_plain(column) for column in columns]
-    return Table(source, options, names, plain, rows, rows, index_columns=frozenset(index_columns))
+    index = frozenset(index_columns)
+    return Table(source, options, names, plain, rows, rows, index_columns=index, orders=orders)
+
+
+def _decoded_size(column: pa.DictionaryArray) -> int:
+    lengths = pc.binary_length(as_text(_plain(column.dictionary)))
+    return int(pc.sum(lengths.take(column.indices), min_count=0).as_py())
 
 
 def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:

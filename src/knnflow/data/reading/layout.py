@@ -20,6 +20,7 @@ _HEAD_CELLS = 500_000
 _FEWEST_HEAD_ROWS = 12
 _JUDGED_COLUMNS = 200
 _ROWS_TO_JUDGE_BY = 5
+_MOST_FURTHER_HEADERS = 4
 
 
 class Record(NamedTuple):
@@ -32,6 +33,11 @@ class Record(NamedTuple):
     def filled(self) -> int:
         """The number of cells that hold something."""
         return len(self.cells) - self.cells.count("")
+
+    @property
+    def variety(self) -> int:
+        """The number of different things that the cells hold. A merged cell counts once."""
+        return len(set(self.cells) - {""})
 
     @property
     def reach(self) -> int:
@@ -90,21 +96,26 @@ def find_layout(source: str, head: list[Record], options: ReadOptions) -> Layout
     has_header = options.header
     if has_header is None:
         has_header = named is not None or _is_header(source, head[start:], numeric, options)
+    if options.every_row and not has_header:
+        start = next(i for i, row in enumerate(head) if len(row.cells) >= usual_length(head))
     body = head[start + has_header :]
-    left_out = [f"{counted(start, 'line')} above the table"] if start else []
-    if has_header and _starts_with_units(body, numeric):
-        left_out.append(f"line {body[0].line}, which holds units or a second header")
-        body = body[1:]
+    remarks = []
+    if start:
+        remarks.append(Remark("ignored", "titles", f"{counted(start, 'line')} above the table"))
+    if has_header and not (options.every_row or options.transpose):
+        while len(remarks) <= _MOST_FURTHER_HEADERS and _continues_header(body, numeric):
+            phrase = f"line {body.pop(0).line}, which holds units or more of the header"
+            remarks.append(Remark("ignored", "header_lines", phrase))
     if not body:
         raise UserError(f"{source} has a header but no rows.\nCheck that it is the right file.")
-    remarks = tuple(Remark("ignored", "lines", phrase) for phrase in left_out)
     if not has_header:
-        return Layout(None, body[0].line, usual_length(body), remarks)
+        return Layout(None, body[0].line, usual_length(body), tuple(remarks))
     headings = _headings(head[start], body)
-    return Layout(headings, body[0].line, len(headings), remarks)
+    return Layout(headings, body[0].line, len(headings), tuple(remarks))
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
+    """Tell whether a cell is neither a number nor a missing value."""
     return cell.lower() not in MISSING_AMONG_NUMBERS and not is_number(cell)
 
 
@@ -114,7 +125,7 @@ def _column(records: Sequence[Record], position: int) -> list[str]:
 
 def _tally(cells: Sequence[str]) -> tuple[int, int]:
     """Count the numbers and the words."""
-    return sum(map(is_number, cells)), sum(map(_is_word, cells))
+    return sum(map(is_number, cells)), sum(map(is_word, cells))
 
 
 def _numeric_columns(records: Sequence[Record]) -> list[int]:
@@ -134,11 +145,12 @@ def _named_header(head: list[Record], numeric: list[int], options: ReadOptions) 
     full = median_low(record.filled for record in head[len(head) // 2 :])
     best, best_score = None, (0, 0)
     for position, record in enumerate(head if options.skip_lines is None else head[:1]):
-        score = count_expected(record.cells, options), record.filled
+        score = count_expected(record.cells, options), record.variety
         if score[0] and score > best_score:
             best, best_score = position, score
         numbers, words = _tally_where_numeric(record, numeric)
-        if record.filled >= full and (numbers > words or best is not None) and record.filled > 2:
+        is_done = best is not None and record.variety == record.filled
+        if record.filled >= full and (numbers > words or is_done) and record.filled > 2:
             break
     return best
 
@@ -152,10 +164,11 @@ def _first_full_row(head: list[Record], numeric: list[int], options: ReadOptions
         numbers, words = _tally_where_numeric(record, numeric)
         below = head[position + 1]
         is_metadata = len(record.cells) < usual_length(head) or record.cells[0].endswith(":")
-        is_data = numbers >= max(words, 1) and not (is_metadata and _is_word(record.cells[0]))
+        is_data = numbers >= max(words, 1) and not (is_metadata and is_word(record.cells[0]))
         is_narrow = 2 * record.filled <= full or record.cells[0].startswith("# ")
-        tops_a_header = record.filled < below.filled and _tally(below.cells)[0] == 0 and numeric
-        if is_data or not (is_narrow or tops_a_header):
+        tops_a_header = record.variety < below.variety and _tally(below.cells)[0] == 0 and numeric
+        # Every full row of a turned table counts, since it may hold the label or the ids.
+        if not is_narrow if options.transpose else is_data or not (is_narrow or tops_a_header):
             return position
     return len(head) - 1
 
@@ -188,7 +201,7 @@ def _numbers_the_columns(record: Record) -> bool:
 def _stands_out_among_categories(first: Record, below: list[Record], numeric: list[int]) -> bool:
     verdicts = []
     for position, cell in enumerate(first.cells[:_JUDGED_COLUMNS]):
-        if position in numeric or not _is_word(cell):
+        if position in numeric or not is_word(cell):
             continue
         counts = Counter(map(fold_loosely, _column(below, position)))
         if counts and min(counts.values()) > 1 and len(below) >= 2 * _ROWS_TO_JUDGE_BY:
@@ -196,17 +209,20 @@ def _stands_out_among_categories(first: Record, below: list[Record], numeric: li
     return bool(verdicts) and all(verdicts)
 
 
-def _starts_with_units(body: list[Record], numeric: list[int]) -> bool:
-    """Recognise a row with only words above the numbers, and no category above the categories."""
-    if len(body) <= _ROWS_TO_JUDGE_BY:
+def _continues_header(body: list[Record], numeric: list[int]) -> bool:
+    """Recognise a first row with no number above the numbers, nor a level above the categories."""
+    if len(body) <= _ROWS_TO_JUDGE_BY or _tally_where_numeric(body[0], numeric)[0]:
         return False
-    numbers, words = _tally_where_numeric(body[0], numeric)
-    # Short of two units, the row must hold nothing else but the dashes that mean "no unit".
-    is_bare = body[0].filled == words + body[0].cells.count("-") and len(numeric) > 1
-    if numbers or not (words > 1 or is_bare):
-        return False
-    cells = enumerate(body[0].cells[:_JUDGED_COLUMNS])
-    return not any(_is_word(cell) and cell in _column(body[1:], i) for i, cell in cells)
+    known, n_categories = [], 0
+    for position, cell in enumerate(body[0].cells[:_JUDGED_COLUMNS]):
+        below = [fold_loosely(text) for text in _column(body[1:], position)]
+        if position not in numeric and 2 * len(set(below)) <= len(below):
+            n_categories += 1
+            known += [fold_loosely(cell) in below] if is_word(cell) else []
+        elif cell and is_word(cell) and fold_loosely(cell) in below:
+            known.append(True)
+    has_text = any(is_word(cell) or cell == "-" for cell in body[0].cells)
+    return has_text and len(numeric) + n_categories > 1 and 3 * sum(known) < max(len(known), 1)
 
 
 def _headings(header: Record, body: list[Record]) -> list[str]:
@@ -215,7 +231,7 @@ def _headings(header: Record, body: list[Record]) -> list[str]:
     reach = max(record.reach for record in body if len(record.cells) == length)
     if len(header.cells) == length - 1 and 1 < header.reach == reach - 1:
         row_names = _column(body, 0)
-        are_names = all(name.isdigit() or _is_word(name) for name in row_names)
+        are_names = all(name.isdigit() or is_word(name) for name in row_names)
         if are_names and len(set(row_names)) == len(row_names):
             return ["", *header.cells[: header.reach]]
     return header.cells[: max(header.reach, reach)]

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from knnflow.data.names import NameIndex, make_unique, quote, tidy
+from knnflow.data.reading.cells import is_text
 from knnflow.errors import UserError
 from knnflow.method.arrays import IntArray
 
@@ -36,6 +37,8 @@ class ReadOptions:
     id: str | None = None
     every_row: bool = False
     """Whether only blank rows may be passed over, as in rows that are to be classified."""
+    wrappings: int = 0
+    """How many archives have been opened to reach the file."""
 
 
 class Remark(NamedTuple):
@@ -70,6 +73,8 @@ class Table:
     id_column: int | None = None
     """The position of the column that names the samples of a turned or joined table."""
     remarks: tuple[Remark, ...] = ()
+    is_turned: bool = False
+    """Whether these columns are the rows of the file."""
 
     @property
     def left_out(self) -> list[str]:
@@ -99,11 +104,29 @@ class Table:
         try:
             return self.index.match_or_count(name, setting=setting)
         except UserError as error:
-            hint = (
-                f"\nThe table seems to have no header: give a position from 1, or set "
-                f"{self.options.prefix}header to true."
+            raise UserError(f"{self.source}, {error}{self._why_a_name_may_lack()}") from None
+
+    def _why_a_name_may_lack(self) -> str:
+        prefix, names = self.options.prefix, self.names
+        if not self.headings:
+            return (
+                "\nThe table seems to have no header: give a position from 1, or set "
+                f"{prefix}header to true."
             )
-            raise UserError(f"{self.source}, {error}{'' if self.headings else hint}") from None
+        was_decoded = any(remark.kind == "encoding" for remark in self.remarks)
+        if was_decoded and not all(map(str.isascii, names)):
+            return f"\nIf these names look garbled, set {prefix}encoding, such as gbk or cp1251."
+        numbered = sum(any(map(str.isdigit, name)) for name in names)
+        if (
+            not self.is_turned
+            and is_text(self.columns[0])
+            and 3 * numbered > len(names) < len(self)
+        ):
+            return (
+                f"\nIf each column is a sample, set {prefix}transpose to true (--transpose). "
+                f"If the label is in a second table, name that in {prefix}samples."
+            )
+        return ""
 
     def take(self, positions: IntArray) -> "Table":
         """Keep the rows at these ascending positions."""
@@ -122,7 +145,8 @@ class Table:
         place = f"{self.source}, {self.line_word} {self.lines[row]}"
         value = self.columns[column][int(row)].as_py()
         shown = quote("" if value is None else str(value))
-        return UserError(f"{place}, column {quote(self.names[column])}: {shown} {problem}")
+        name = f"{'row' if self.is_turned else 'column'} {quote(self.names[column])}"
+        return UserError(f"{place}, {name}: {shown} {problem}")
 
 
 def unnamed(position: int) -> str:

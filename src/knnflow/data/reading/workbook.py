@@ -4,108 +4,118 @@ import io
 import re
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
 
-from knnflow.data.limits import check_bytes, check_shape
-from knnflow.data.names import NameIndex, quote, quote_some
-from knnflow.data.reading.layout import Record, count_expected, find_layout, take_head
+from knnflow.data.limits import check_shape
+from knnflow.data.names import quote
+from knnflow.data.reading.layout import Record, find_layout, take_head
+from knnflow.data.reading.markup import Cell, Markup, ods_markup, xls_markup, xlsx_markup
+from knnflow.data.reading.parts import Part, choose_part
+from knnflow.data.reading.spare_rows import without_blank_rows
 from knnflow.data.reading.table import ReadOptions, Remark, Table, count_from_one
-from knnflow.errors import UserError
 from knnflow.phrases import counted
 
-_DWARFS = 5
-"""A sheet this many times larger than its rivals is the table; they are notes or summaries."""
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
+
+WORKBOOK_MEMBERS = frozenset(["xl/workbook.xml", "xl/workbook.bin", "content.xml"])
+"""A zip that holds one of these is a workbook."""
+
+Rows = list[list[Any]]
 
 
 def read_workbook(source: str, content: bytes, options: ReadOptions) -> Table:
     """Read the sheet that `options` names, or else the one that holds the table."""
-    try:
-        if content.startswith(b"PK"):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                check_bytes(source, sum(member.file_size for member in archive.infolist()))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        if not options.sheet:
-            return _find_table(source, book, options)
-        setting = f"{source}, {options.prefix}sheet"
-        position = NameIndex(book.sheet_names).match_or_count(str(options.sheet), setting=setting)
-        return _read_sheet(source, _load(source, book, book.sheet_names[position]), options)
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise UserError(
-            f"{source} cannot be opened as a workbook ({error}).\n"
-            "Save it again as xlsx or CSV, without a password."
-        ) from None
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    content, markups = _markup(source, content)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    heights: dict[str, int] = {}
 
-def _find_table(source: str, book: CalamineWorkbook, options: ReadOptions) -> Table:
-    tables: dict[str, Table] = {}
-    failures = []
-    for entry in book.sheets_metadata:
-        if entry.typ == SheetTypeEnum.WorkSheet and entry.visible == SheetVisibleEnum.Visible:
-            sheet = _load(source, book, entry.name)
-            try:
-                tables[entry.name] = _read_sheet(source, sheet, options)
-            except UserError as error:
-                failures.append((sheet.height, error))
-    hits = {name: count_expected(table.names, options) for name, table in tables.items()}
-    # A sheet that could not be read matters only if it may have been the table.
-    height, failure = max(failures, key=lambda pair: pair[0], default=(0, None))
-    if failure and not any(hits.values()) and height >= max(map(len, tables.values()), default=0):
-        raise failure
-    if not tables:
-        raise UserError(f"{source} has no visible sheet.\nName one in {options.prefix}sheet.")
+    def read(name: str) -> Table:
+        markup = markups.get(name, Markup())
+        sheet = book.get_sheet_by_name(name, load_merged_cells=markup.merged is None)
+        heights[name] = sheet.height
+        return _read_sheet(f"{source}, sheet {quote(name)}", sheet, markup, options)
 
-    sizes = {name: len(table) * len(table.columns) for name, table in tables.items()}
-    fitting = [name for name in tables if hits[name] == max(hits.values())]
-    best = max(fitting, key=sizes.__getitem__)
-    rivals = [
-        name
-        for name in fitting
-        if sizes[name] * _DWARFS > sizes[best] or tables[name].names == tables[best].names
-    ]
-    if len(rivals) > 1:
-        raise UserError(
-            f"{source}: the table could be on any of the sheets {quote_some(rivals)}.\n"
-            f"Name one in {options.prefix}sheet."
+    parts = [
+        Part(
+            entry.name,
+            partial(read, entry.name),
+            partial(heights.__getitem__, entry.name),
+            entry.typ != SheetTypeEnum.WorkSheet or entry.visible != SheetVisibleEnum.Visible,
         )
-    table = tables[best]
-    if others := len(tables) - 1:
-        phrase = f"{counted(others, 'sheet')} other than {quote(best)}"
-        return table.with_remark(Remark("ignored", "other_sheets", phrase))
-    return table
+        for entry in book.sheets_metadata
+    ]
+    return choose_part(source, parts, options, noun="sheet")
 
 
-def _load(source: str, book: CalamineWorkbook, name: str) -> CalamineSheet:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    check_shape(f"{source}, sheet {quote(name)},", sheet.height, sheet.width)
-    return sheet
+def _markup(source: str, content: bytes) -> tuple[bytes, dict[str, Markup]]:
+    if not content.startswith(b"PK"):
+        return content, xls_markup(content)
+    members = zipfile.ZipFile(io.BytesIO(content)).namelist()
+    if "xl/workbook.xml" in members:
+        return xlsx_markup(source, content)
+    return content, ods_markup(source, content) if "content.xml" in members else {}
 
 
-def _read_sheet(source: str, sheet: CalamineSheet, options: ReadOptions) -> Table:
-    source = f"{source}, sheet {quote(sheet.name)}"
-    top = sheet.start[0] + 1 if sheet.start else 1
-    rows = sheet.to_python()
-    records = (Record(line, list(map(_as_text, row))) for line, row in enumerate(rows, top))
+def _read_sheet(source: str, sheet: "CalamineSheet", markup: Markup, options: ReadOptions) -> Table:
+    check_shape(f"{source},", sheet.height, sheet.width)
+    rows: Rows = sheet.to_python()
+    top, left = sheet.start or (0, 0)
+    for row, column in markup.percentages:
+        with suppress(IndexError):  # An empty cell can have a format too.
+            if row >= top and column >= left:
+                rows[row - top][column - left] = _as_percentage(rows[row - top][column - left])
+    ranges = sheet.merged_cell_ranges if markup.merged is None else markup.merged
+    n_spread = sum(
+        _spread(rows, (first[0] - top, first[1] - left), (last[0] - top, last[1] - left))
+        for first, last in ranges
+    )
+    lines = np.array(markup.lines or count_from_one(len(rows)) + top, dtype=np.int64)
+    numbered = zip(lines.tolist(), rows, strict=True)
+    records = (Record(line, list(map(_as_text, row))) for line, row in numbered)
     head = take_head(record for record in records if record.line > (options.skip_lines or 0))
     layout = find_layout(source, head, options)
-    body = rows[layout.first_line - top :]
-    headings = layout.headings and layout.headings + [""] * (sheet.width - layout.width)
-    return Table(
+    start = int(np.searchsorted(lines, layout.first_line))
+    table = Table(
         source,
         options,
-        headings,
-        [_as_column(cells) for cells in zip(*body, strict=True)],
-        rows=count_from_one(len(body)),
-        lines=count_from_one(len(body)) + layout.first_line - 1,
+        layout.headings and layout.headings + [""] * (sheet.width - layout.width),
+        [_as_column(cells) for cells in zip(*rows[start:], strict=True)],
+        rows=count_from_one(len(rows) - start),
+        lines=lines[start:],
         remarks=layout.remarks,
     )
+    if n_spread:
+        phrase = f"{counted(n_spread, 'merged cell')}, repeating each in the cells that it covers"
+        table = table.with_remark(Remark("encoded", "merged_cells", phrase))
+    return without_blank_rows(table)
+
+
+def _spread(rows: Rows, first: Cell, last: Cell) -> bool:
+    """Repeat a merged cell over its range, unless it is a title: wide, and alone in its row."""
+    (top, left), (bottom, right) = first, last
+    if not (0 <= top < len(rows) and 0 <= left < len(rows[0])) or rows[top][left] == "":
+        return False
+    if right > left and rows[top].count("") == len(rows[top]) - 1:
+        return False
+    values = [rows[top][left]] * (min(right + 1, len(rows[0])) - left)
+    for row in rows[top : bottom + 1]:
+        row[left : right + 1] = values
+    return True
+
+
+def _as_percentage(cell: object) -> object:
+    if isinstance(cell, bool) or not isinstance(cell, float | int):
+        return cell
+    # Fifteen digits, as spreadsheets show, undo the rounding error of the product.
+    return _as_text(float(f"{cell * 100:.15g}")) + "%"
 
 
 def _as_column(cells: Sequence[object]) -> pa.Array:
