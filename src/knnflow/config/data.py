@@ -16,7 +16,9 @@ class Data(Section):
         None, "The column to predict; required with `path`. With no header, a position from 1."
     )
     id: Text | None = setting(None, "The column of ids. Rows that share one stay on one side.")
-    group: Text | None = setting(None, "The column of patients or subjects, kept on one side.")
+    group: Text | None = setting(
+        None, "The column of subjects, kept on one side. Empty: detected. `none`: there are none."
+    )
     group_pattern: Text | None = setting(
         None, "A regular expression whose first group cuts the subject out of `group`."
     )
@@ -27,7 +29,17 @@ class Data(Section):
     features: OneOrMore[Text] | None = setting(None, "Use only these columns.")
     ignore: Many[Text] = setting([], "Leave these columns out.")
     categorical: Many[Text] = setting([], "Columns to treat as categories, even if numbers.")
-    missing: Many[Text] = setting([], "More spellings of a missing value, such as `-999`.")
+    ordered: dict[Text, OneOrMore[Text]] = setting(
+        {}, "Categories that become one number, lowest first: `{pain: [none, mild, severe]}`."
+    )
+    missing: dict[Text, Many[Text]] | Many[Text] = setting(
+        [], "More spellings of a missing value: `[-999]`, or by column, `{glucose: 0}`."
+    )
+    transpose: bool = setting(False, "Whether the file has a column for each sample.")
+    samples: Place | None = setting(
+        None, "A sample sheet: a second table that holds the label, joined on the id."
+    )
+    encoding: Text | None = setting(None, "A text file's encoding, such as `gbk`. Empty: detected.")
     sheet: Text | None = setting(None, "The workbook's sheet. Empty: the one with the table.")
     separator: Text | None = setting(None, "What separates the fields. Empty: detected.")
     decimal: Literal[".", ","] | None = setting(None, "The decimal mark. Empty: detected.")
@@ -38,6 +50,8 @@ class Data(Section):
     def _check(self) -> Self:
         if self.path and not self.label:
             raise ValueError("data.label is missing. Name the column to predict.")
+        if not self.path and (self.samples or self.transpose):
+            raise ValueError("data.samples and data.transpose need data.path, the table.")
         if self.group_pattern is None:
             return self
         if not self.group:

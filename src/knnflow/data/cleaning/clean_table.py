@@ -1,6 +1,6 @@
 """From a researcher's file to labelled rows of numbers, with a record of every change."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from knnflow.data.cleaning.features import Features, learn_features
 from knnflow.data.cleaning.giveaway import find_giveaways
 from knnflow.data.cleaning.holdout import split_by_column
 from knnflow.data.cleaning.labels import Classes, label_rows
-from knnflow.data.cleaning.ledger import Ledger
+from knnflow.data.cleaning.ledger import Ledger, Step
 from knnflow.data.cleaning.roles import Roles, find_roles
 from knnflow.data.cleaning.samples import build_samples, id_column
 from knnflow.data.cleaning.schema import Schema, align, encode, filled_width, find_columns
@@ -21,6 +21,7 @@ from knnflow.data.reading.frames import read_dataframe
 from knnflow.data.reading.table import ReadOptions, Table
 from knnflow.data.reading.wisconsin import wisconsin_table
 from knnflow.errors import UserError
+from knnflow.findings import Finding
 from knnflow.method.arrays import FloatArray
 
 
@@ -44,7 +45,7 @@ class CleanTable:
         What `read_new_rows` needs to give new rows the same features.
     rows_in_file
         The number of data rows that were read, those of a hold-out file included.
-    notes
+    findings
         The ledger in a few sentences.
     """
 
@@ -54,7 +55,12 @@ class CleanTable:
     ledger: pd.DataFrame
     schema: Schema
     rows_in_file: int
-    notes: list[str]
+    findings: list[Finding]
+
+    @property
+    def notes(self) -> list[str]:
+        """The words of the findings."""
+        return [finding.text for finding in self.findings]
 
 
 def load_and_clean(
@@ -74,6 +80,10 @@ def load_and_clean(
     decimal: str | None = None,
     header: bool | None = None,
     skip_lines: int | None = None,
+    encoding: str | None = None,
+    ordered: Mapping[str, Sequence[str]] | None = None,
+    transpose: bool = False,
+    samples: Path | None = None,
     holdout_column: str | None = None,
     holdout_path: Path | None = None,
 ) -> CleanTable:
@@ -90,7 +100,19 @@ def load_and_clean(
     if holdout_column and holdout_path:
         raise UserError("holdout.column and holdout.path are both set.\nKeep one of them.")
     expected = [name for name in (label, id, group, holdout_column) if name]
-    options = ReadOptions(sheet, separator, decimal, header, skip_lines, expected)
+    options = ReadOptions(
+        sheet,
+        separator,
+        decimal,
+        header,
+        skip_lines,
+        expected,
+        encoding=encoding,
+        transpose=transpose,
+        samples=samples,
+        label=label,
+        id=id,
+    )
     if path is None:
         table = read_dataframe("The Wisconsin table", wisconsin_table(), options)
     else:
@@ -107,7 +129,7 @@ def load_and_clean(
     )
     ledger = Ledger()
     for phrase in table.left_out:
-        ledger.table("ignored", phrase)
+        ledger.table(Step("ignored", "ignored", phrase))
     positions = None if table.headings else {"width": filled_width(table), "label": roles.label + 1}
     sides = _sides(table, roles, holdout_path, positions, ledger)
     parts = label_rows(sides, classes, missing, ledger)
@@ -116,7 +138,7 @@ def load_and_clean(
     learned = learn_features(training.table, roles, missing, ledger)
     for name in find_giveaways(learned.sources, training.codes):
         reason = "a single feature gives the label away; if it is a leak, add it to data.ignore"
-        ledger.column("flagged", name, reason)
+        ledger.column(name, Step("flagged", "flagged", reason))
     schema = _schema(table, roles, learned, missing, positions)
     names, values = list(learned.recipes), learned.values
     if len(parts) > 1:
@@ -137,7 +159,7 @@ def load_and_clean(
         _check_holdout(samples, training.classes, ledger)
     rows_in_file = sum(len(side) for side, _ in sides)
     return CleanTable(
-        samples, names, values, ledger.to_frame(), schema, rows_in_file, ledger.notes()
+        samples, names, values, ledger.to_frame(), schema, rows_in_file, ledger.findings()
     )
 
 
@@ -157,7 +179,7 @@ def _sides(
     options = replace(table.options, expected_names=table.names if table.headings else ())
     other = read_table(holdout_path, options)
     for phrase in other.left_out:
-        ledger.table("ignored", f"{phrase} in the hold-out file")
+        ledger.table(Step("ignored", "ignored", f"{phrase} in the hold-out file"))
     other = align(replace(other, rows=other.rows + len(table)), positions)
     return [(table, roles.label), (other, find_columns(other, [label])[0])]
 
@@ -190,4 +212,4 @@ def _check_holdout(samples: pd.DataFrame, trained: list[str], ledger: Ledger) ->
         reason = (
             f"the hold-out: no training row is {quote_some(unseen)}, so those rows count as errors"
         )
-        ledger.table("flagged", reason)
+        ledger.table(Step("flagged", "flagged", reason))

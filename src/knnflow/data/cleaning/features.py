@@ -16,7 +16,7 @@ from knnflow.data.cleaning.columns import (
     judge_listed_column,
     looks_like_id,
 )
-from knnflow.data.cleaning.ledger import Ledger
+from knnflow.data.cleaning.ledger import Ledger, Step
 from knnflow.data.cleaning.roles import Roles
 from knnflow.data.cleaning.schema import indicator, missing_words
 from knnflow.data.limits import check_shape
@@ -55,18 +55,23 @@ def learn_features(table: Table, roles: Roles, missing: Sequence[str], ledger: L
         if position in roles.declared:
             if position != roles.label:
                 ledger.column(
-                    "ignored", name, "set as the id, the group or the hold-out, so no feature"
+                    name,
+                    Step(
+                        "ignored",
+                        "ignored",
+                        "set as the id, the group or the hold-out, so no feature",
+                    ),
                 )
             continue
         verdict = verdicts[position]
         if isinstance(verdict, Unused):
             unused[position] = verdict
-            ledger.column("ignored", name, verdict.reason)
+            ledger.column(name, Step("ignored", "ignored", verdict.reason))
         else:
             sources[name] = verdict
             _record(ledger, name, verdict)
         if table.headings and tidy(table.headings[position]) not in ("", name):
-            ledger.column("renamed", name, "an earlier column has the same name")
+            ledger.column(name, Step("renamed", "renamed", "an earlier column has the same name"))
     if not sources:
         reasons = [f"{table.names[i]}: {verdict.reason}" for i, verdict in unused.items()]
         raise UserError(
@@ -75,7 +80,9 @@ def learn_features(table: Table, roles: Roles, missing: Sequence[str], ledger: L
             "Check data.separator, or list the columns to use under data.features."
         )
     if reader.mark == ",":
-        ledger.table("encoded", "numbers, taking the comma for the decimal mark")
+        ledger.table(
+            Step("encoded", "decimal_comma", "numbers, taking the comma for the decimal mark")
+        )
     id_like = [position for position, verdict in unused.items() if verdict.is_id]
     return Features(*_expand(table, sources), sources, id_like, reader.mark)
 
@@ -104,14 +111,16 @@ def _record(ledger: Ledger, name: str, source: Measurement | Levels) -> None:
     if isinstance(source, Levels):
         gaps = np.count_nonzero(source.codes < 0)
         detail = counted(len(source.keys), "level")
-        ledger.column("encoded", name, "categories became indicator features", detail=detail)
+        ledger.column(
+            name, Step("encoded", "indicators", "categories became indicator features", detail)
+        )
     else:
         gaps = np.count_nonzero(np.isnan(source.values))
         if source.unit:
-            ledger.column("encoded", name, "read without the unit", detail=source.unit)
+            ledger.column(name, Step("encoded", "unit", "read without the unit", source.unit))
     if gaps:
         reason = "filled with the median of the reference rows"
-        ledger.column("missing", name, reason, detail=counted(int(gaps), "training cell"))
+        ledger.column(name, Step("missing", "missing", reason, counted(int(gaps), "training cell")))
 
 
 def _expand(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knnflow.data.cleaning.ledger import Ledger
+from knnflow.data.cleaning.ledger import Ledger, Step
 from knnflow.data.limits import MAX_CLASSES
 from knnflow.data.names import NameIndex, fold, quote, quote_some, tidy
 from knnflow.data.reading.cells import MISSING, Levels, read_levels
@@ -59,11 +59,16 @@ def label_rows(
     ]
     _check_class_count(place, labelled[0].classes)
     if levels[0].has_variants:
-        ledger.column("encoded", table.names[position], "spellings of the same class were merged")
+        ledger.column(
+            table.names[position],
+            Step("encoded", "encoded", "spellings of the same class were merged"),
+        )
     for key, spelling in sorted(spellings.items()):
         if names.get(key, spelling) != spelling:
             detail = f"{quote(spelling)} to {quote(names[key])}"
-            ledger.column("renamed", table.names[position], "classes, as set", detail=detail)
+            ledger.column(
+                table.names[position], Step("renamed", "renamed", "classes, as set", detail)
+            )
     return labelled
 
 
@@ -83,9 +88,12 @@ def _keep_labelled(table: Table, levels: Levels, names: dict[str, str], ledger: 
     code_of = {name: code for code, name in enumerate(classes)}
     recoded = [code_of[names[key]] if key in names else -1 for key in levels.keys]
     codes = np.array([*recoded, -1], dtype=np.int64)[levels.codes]
-    ledger.rows("dropped", table.rows[levels.codes < 0], "no label")
+    ledger.rows(table.rows[levels.codes < 0], Step("dropped", "no_label", "no label"))
     unwanted = (codes < 0) & (levels.codes >= 0)
-    ledger.rows("dropped", table.rows[unwanted], "the label is not among data.classes")
+    ledger.rows(
+        table.rows[unwanted],
+        Step("dropped", "unwanted_label", "the label is not among data.classes"),
+    )
     return Labelled(table, codes, classes).take(np.flatnonzero(codes >= 0))
 
 

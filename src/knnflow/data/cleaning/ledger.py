@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from knnflow.data.names import quote_some
+from knnflow.findings import Finding
 from knnflow.method.arrays import IntArray
 from knnflow.phrases import counted
 
@@ -25,56 +26,66 @@ _VERBS: dict[Action, str] = {
 }
 
 
-class _Entry(NamedTuple):
+class Step(NamedTuple):
+    """One thing that was done. The reason is shown in a shared report, so it holds no id."""
+
     action: Action
+    kind: str
+    """A short name for code to ask by."""
     reason: str
+    detail: str = ""
+    """What the ledger adds to the reason, and the summary leaves out."""
+
+
+class _Entry(NamedTuple):
+    step: Step
     rows: IntArray | None = None
     column: str | None = None
-    detail: str = ""
 
 
 class Ledger:
-    """Collects entries. Reasons are shown in a shared report, so none may hold an id."""
+    """Collects what was done to rows, to columns and to the table."""
 
     def __init__(self) -> None:
         self._entries: list[_Entry] = []
 
-    def rows(self, action: Action, rows: IntArray, reason: str) -> None:
+    def rows(self, rows: IntArray, step: Step) -> None:
         """Record the same thing about some rows, if there are any."""
         if len(rows):
-            self._entries.append(_Entry(action, reason, rows=rows))
+            self._entries.append(_Entry(step, rows=rows))
 
-    def column(self, action: Action, name: str, reason: str, *, detail: str = "") -> None:
-        """Record something about a column. The summary leaves out the `detail`."""
-        self._entries.append(_Entry(action, reason, column=name, detail=detail))
+    def column(self, name: str, step: Step) -> None:
+        """Record something about a column."""
+        self._entries.append(_Entry(step, column=name))
 
-    def table(self, action: Action, reason: str) -> None:
+    def table(self, step: Step) -> None:
         """Record something about the table as a whole."""
-        self._entries.append(_Entry(action, reason))
+        self._entries.append(_Entry(step))
 
     def to_frame(self) -> pd.DataFrame:
         """Return one line for each row or column and what was done to it."""
-        entries = self._entries
+        entries, steps = self._entries, [entry.step for entry in self._entries]
         rows = [[0] if entry.rows is None else entry.rows for entry in entries]
         numbers = np.concatenate([np.empty(0, np.int64), *rows])
         texts = {
             "subject": [_subject(entry) for entry in entries],
             "column": [entry.column for entry in entries],
-            "action": [entry.action for entry in entries],
-            "reason": [f"{e.reason} ({e.detail})" if e.detail else e.reason for e in entries],
+            "action": [step.action for step in steps],
+            "reason": [f"{s.reason} ({s.detail})" if s.detail else s.reason for s in steps],
+            "kind": [step.kind for step in steps],
         }
         lines = np.repeat(np.arange(len(entries)), np.array(list(map(len, rows)), dtype=np.int64))
         frame = pd.DataFrame(texts, dtype="str").take(lines).reset_index(drop=True)
         frame.insert(1, "row", pd.Series(numbers, dtype="Int64").mask(numbers == 0))
         return frame
 
-    def notes(self) -> list[str]:
+    def findings(self) -> list[Finding]:
         """Sum up in one sentence for each reason, the most important first."""
-        alike: dict[tuple[Action, str], list[_Entry]] = {}
+        alike: dict[tuple[Action, str, str], list[_Entry]] = {}
         for entry in self._entries:
-            alike.setdefault((entry.action, entry.reason), []).append(entry)
-        ordered = sorted(alike, key=lambda key: list(_VERBS).index(key[0]))
-        return [_sentence(alike[key]) for key in ordered]
+            alike.setdefault(entry.step[:3], []).append(entry)
+        ordered = sorted(alike.values(), key=lambda same: list(_VERBS).index(same[0].step.action))
+        return [_finding(entries) for entries in ordered]
 
 
 def _subject(entry: _Entry) -> str:
@@ -83,10 +94,12 @@ def _subject(entry: _Entry) -> str:
     return "table" if entry.column is None else "column"
 
 
-def _sentence(entries: list[_Entry]) -> str:
-    verb, reason = _VERBS[entries[0].action], entries[0].reason
+def _finding(entries: list[_Entry]) -> Finding:
+    action, kind, reason, _ = entries[0].step
     if rows := sum(len(entry.rows) for entry in entries if entry.rows is not None):
-        return f"{verb} {counted(rows, 'row')}: {reason}."
-    if names := [entry.column for entry in entries if entry.column is not None]:
-        return f"{verb} {quote_some(list(dict.fromkeys(names)))}: {reason}."
-    return f"{verb} {reason}."
+        reason = f"{counted(rows, 'row')}: {reason}"
+    elif names := [entry.column for entry in entries if entry.column is not None]:
+        reason = f"{quote_some(list(dict.fromkeys(names)))}: {reason}"
+    return Finding(
+        kind, "caution" if action == "flagged" else "note", f"{_VERBS[action]} {reason}."
+    )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from knnflow.data.cleaning.copies import chance_explains_copies, identical_rows
+from knnflow.data.cleaning.copies import are_coincidences, identical_rows
 from knnflow.data.cleaning.features import Features
 from knnflow.data.cleaning.groups import (
     first_of_group,
@@ -18,11 +18,11 @@ from knnflow.data.cleaning.groups import (
 )
 from knnflow.data.cleaning.identifiers import repeats_like_a_patient
 from knnflow.data.cleaning.labels import Labelled
-from knnflow.data.cleaning.ledger import Ledger
+from knnflow.data.cleaning.ledger import Ledger, Step
 from knnflow.data.cleaning.roles import Roles
 from knnflow.data.cleaning.schema import find_columns
 from knnflow.data.names import quote, quote_some
-from knnflow.data.reading.cells import Levels, read_ids, to_mask
+from knnflow.data.reading.cells import read_ids, to_mask
 from knnflow.errors import UserError
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray
 
@@ -62,7 +62,9 @@ def build_samples(
     if roles.group is not None:
         groups = _groups(parts, roles.group, group_pattern)
         links.append(_declared_link(groups, is_training, "group"))
-        ledger.rows("flagged", rows[to_mask(groups.is_null())], "data.group is empty there")
+        ledger.rows(
+            rows[to_mask(groups.is_null())], Step("flagged", "flagged", "data.group is empty there")
+        )
     if roles.id is not None:
         links.append(_declared_link(ids, is_training, "id"))
     if roles.group is None:
@@ -75,13 +77,14 @@ def build_samples(
     for link in links:
         leaks = stays & _crosses(link.keys, is_training)
         ledger.rows(
-            "dropped", rows[leaks], f"held out, but a training row has the same {link.shared}"
+            rows[leaks],
+            Step("dropped", "dropped", f"held out, but a training row has the same {link.shared}"),
         )
         stays &= ~leaks
     keys = [np.where(stays, link.keys, -1) for link in links]
     for link, kept in zip(links, keys, strict=True):
         reason = f"those with the same {link.shared} stay on one side of every split"
-        ledger.rows("grouped", rows[is_linked(kept)], reason)
+        ledger.rows(rows[is_linked(kept)], Step("grouped", "grouped", reason))
 
     sides = pa.array(["validation", "train"] if len(parts) > 1 else [None, None], pa.string())
     texts = {
@@ -150,7 +153,7 @@ def _undeclared_links(
         together = [*(link.keys[:count] for link in (*declared, *links)), keys[:count]]
         if 2 * np.bincount(first_of_group(together, count)).max() > count:
             reason = "it repeats, but would join most rows into one group; consider data.group"
-            ledger.column("flagged", name, reason)
+            ledger.column(name, Step("flagged", "flagged", reason))
             continue
         links.append(_Link(keys, quote(name)))
     return links
@@ -170,8 +173,13 @@ def _copies(
     keys = identical_rows(values)
     if keys.max() < 0:
         return []
-    columns = (c.codes if isinstance(c, Levels) else c.values for c in features.sources.values())
-    if chance_explains_copies(columns, int(is_training.sum())):
-        ledger.table("kept", "identical rows as independent, because chance explains them")
+    if are_coincidences(features.values):
+        ledger.table(
+            Step(
+                "kept",
+                "coincidences",
+                "identical rows as independent, because chance explains them",
+            )
+        )
         return []
     return [_Link(keys, "features (copies)")]
