@@ -1,0 +1,1 @@
+"""The learned model: a blend of votes under distances that are learned from the labels."""

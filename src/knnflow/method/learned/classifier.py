@@ -1,0 +1,167 @@
+"""A fitted blend of votes under learned distances."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from knnflow.method.arrays import TIE, FloatArray, IntArray
+from knnflow.method.classifier import Classifier
+from knnflow.method.kernel.falling_votes import list_voters
+from knnflow.method.learned.calibration import Calibration
+from knnflow.method.learned.columns import map_columns, positions_of
+from knnflow.method.learned.distance import LearnedDistance, Voters
+from knnflow.method.neighbours import Votes
+from knnflow.method.scaling import fit_scaler, impute
+
+BATCH_NUMBERS = 2**21  # about how many numbers one array of a batch of queries may hold
+MOST_BATCH_ROWS = 4096
+IMPORTANCE_ROWS = 2000
+
+
+class Member(NamedTuple):
+    """One distance of a blend, with the weight of its vote at each k."""
+
+    family: str
+    distance: LearnedDistance
+    ks: IntArray  # rising
+    weights: FloatArray
+
+
+class Tuning(NamedTuple):
+    """How much was computed to choose a blend."""
+
+    input_columns: int
+    candidates: int
+    folds: int
+    learning_rows: int  # from which the final distances were learned
+    scored_rows: int
+    reference_rows: int  # the most that voted in one fold
+
+
+@dataclass(frozen=True)
+class LearnedClassifier:
+    """Reference rows in their original units, and the distances under which they vote."""
+
+    values: FloatArray  # complete
+    labels: IntArray
+    fill: FloatArray
+    knots: FloatArray
+    n_classes: int
+    members: tuple[Member, ...]  # the heaviest first
+    calibration: Calibration
+    tuning: Tuning
+    class_weights: FloatArray | None = None
+    threads: int = 1
+
+    def vote(self, values: FloatArray, *, listed: int = 1) -> Votes:
+        """Classify rows in the original units, each regardless of the others.
+
+        The `listed` voters are those with the largest total shares. Their distances are the
+        weighted means of the members' distances.
+        """
+        width = listed * len(self.fill) + 8 * self.n_classes
+        size = min(max(BATCH_NUMBERS // width, 1), MOST_BATCH_ROWS)
+        batches = [values[start : start + size] for start in range(0, len(values) or 1, size)]
+        vote = partial(self._vote_batch, self.voters, listed)
+        with ThreadPoolExecutor(self.threads) as pool:
+            parts = list(pool.map(vote, batches) if self.threads > 1 else map(vote, batches))
+        return Votes._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def probabilities(self, shares: FloatArray) -> FloatArray:
+        """Calibrate the shares of a vote. `class_weights` play no part."""
+        return self.calibration.probabilities(shares, self._class_sizes)
+
+    def decide(self, probabilities: FloatArray) -> IntArray:
+        """Give the class with the most probability times weight; of tied ones, the largest."""
+        scores = probabilities * (1 if self.class_weights is None else self.class_weights)
+        is_best = scores >= scores.max(axis=1, keepdims=True) * (1 - TIE)
+        predicted: IntArray = (is_best * self._class_sizes).argmax(axis=1)
+        return predicted
+
+    def positions(self, values: FloatArray) -> FloatArray:
+        """Place rows in the original units among the knots."""
+        return positions_of(impute(values, self.fill), self.knots)
+
+    @cached_property
+    def voters(self) -> list[Voters]:
+        """The reference rows, arranged for searching under each member's distance."""
+        positions = positions_of(self.values, self.knots)
+        spaces = {member.distance.space for member in self.members}
+        coordinates = {space: space.coordinates(positions) for space in spaces}
+        return [
+            Voters(distance, coordinates[distance.space], self.labels, self.n_classes)
+            for _, distance, _, _ in self.members
+        ]
+
+    @cached_property
+    def importance(self) -> FloatArray:
+        """How far a typical change in each column moves a row, as shares that sum to 1."""
+        positions = self.positions(self.values[:: -(-len(self.values) // IMPORTANCE_ROWS)])
+        total = np.zeros(len(self.fill))
+        for _, (space, scale, _), _, weights in self.members:
+            reach = scale
+            if space.projection is not None:
+                reach = np.linalg.norm(space.projection * scale, axis=1)
+            moves = reach * map_columns(positions, space.heights).std(axis=0)
+            total += weights.sum() * moves / (moves.sum() or 1)
+        return total / total.sum() if total.any() else np.full(len(total), 1 / len(total))
+
+    @cached_property
+    def yardstick(self) -> Classifier:
+        """The reference rows under a plain distance, which tells how unusual a case is.
+
+        A learned distance would not do: it is fitted to draw these very rows together.
+        """
+        scale = fit_scaler(self.values, "standard").scale * np.sqrt(self.importance)
+        voting = {"distance": "euclidean", "weights": "uniform", "vote_ties": "nearest"}
+        rules: dict[str, Any] = {"n_classes": self.n_classes, "k": 1, **voting}
+        return Classifier(self.values, self.labels, self.fill, scale, **rules)
+
+    def describe(self) -> dict[str, Any]:
+        """Say what the model is and how much was computed to choose it, in JSON's types."""
+        return {
+            "rows": len(self.labels),
+            "columns": len(self.fill),
+            "members": [
+                {
+                    "family": family,
+                    "metric": distance.metric,
+                    "weight": float(weights.sum()),
+                    "ks": ks.tolist(),
+                    "weights": weights.tolist(),
+                }
+                for family, distance, ks, weights in self.members
+            ],
+            "calibration": self.calibration._asdict(),
+            "tuning": self.tuning._asdict(),
+        }
+
+    @cached_property
+    def _class_sizes(self) -> IntArray:
+        return np.bincount(self.labels, minlength=self.n_classes)
+
+    def _vote_batch(self, voters: list[Voters], listed: int, values: FloatArray) -> Votes:
+        positions = self.positions(values)
+        spaces = {member.distance.space for member in self.members}
+        queries = {space: space.coordinates(positions) for space in spaces}
+        shares, rows, votes = np.zeros((len(values), self.n_classes)), [], []
+        for (_, distance, ks, weights), these in zip(self.members, voters, strict=True):
+            ballots = these.vote(queries[distance.space], ks, weights)
+            for weight, by_k in zip(weights, ballots.shares, strict=True):
+                shares += weight * by_k
+            rows.append(ballots.neighbours)
+            votes.append(ballots.voter_shares)
+
+        n_voters, totals = np.zeros(len(values), np.int64), np.zeros(len(self.labels))
+        neighbours = np.zeros((len(values), listed), np.int64)
+        voter_shares, distances = np.zeros((2, len(values), listed))
+        list_voters(np.hstack(rows), np.hstack(votes), totals, n_voters, neighbours, voter_shares)
+        for (_, distance, _, weights), these in zip(self.members, voters, strict=True):
+            cases = queries[distance.space][:, None]
+            distances += weights.sum() * distance.between(cases, these.coordinates[neighbours])
+        distances[voter_shares == 0] = np.inf
+        predicted = self.decide(self.probabilities(shares))
+        return Votes(predicted, shares, n_voters, neighbours, distances, voter_shares)
