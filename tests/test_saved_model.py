@@ -81,7 +81,7 @@ def edit_description(folder, **changes):
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda folder: edit_description(folder, format_version=2), "format version 2"),
+        (lambda folder: edit_description(folder, format_version=3), "format version 3"),
         (lambda folder: edit_description(folder, k=1), "damaged"),
         (lambda folder: (folder / "model.json").write_text('{"format_version": 1, "k'), "damaged"),
         (lambda folder: (folder / "model.json").write_text("[1]"), "damaged"),

@@ -71,7 +71,7 @@ class NeighboursEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  #
     def predict_proba(self, X: ArrayLike) -> FloatArray:
         """Give each row's probabilities, in the order of `classes_`."""
         values = self._model_values(X)
-        return self._model.predict(values).shares
+        return self._model.predict(values).probabilities
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -8,19 +8,23 @@ import numpy as np
 
 from knnflow.method.arrays import TIE, BoolArray, FloatArray, IntArray
 from knnflow.method.classifier import Classifier
+from knnflow.method.learned.classifier import LearnedClassifier
 from knnflow.method.threshold import apply_threshold
 
 USUAL_SHARE = 0.99
 USUAL_SAMPLE = 2000
 MOST_GROUP_MATES = 500
 
+AnyClassifier = Classifier | LearnedClassifier
+
 
 class Predictions(NamedTuple):
     """One answer per row."""
 
     predicted: IntArray
-    by_plain_vote: IntArray
+    by_plain_vote: IntArray  # without the threshold
     shares: FloatArray
+    probabilities: FloatArray  # calibrated by a learned model; a plain one gives its shares
     far: BoolArray
 
 
@@ -28,41 +32,54 @@ class Predictions(NamedTuple):
 class Model:
     """A classifier with names for its rows, features and classes."""
 
-    classifier: Classifier
+    classifier: AnyClassifier
     rows: IntArray
     features: Sequence[str]
     classes: Sequence[str]
-    usual_distance: float
+    usual_distance: float  # infinite if no case is to be called far
     positive: int | None
     threshold: float | None
 
     def predict(self, values: FloatArray) -> Predictions:
         """Classify rows that hold `features` in their original units."""
-        votes = self.classifier.vote(values)
-        predicted = votes.predicted
+        classifier = self.classifier
+        votes = nearest = classifier.vote(values)
+        predicted, probabilities = votes.predicted, votes.shares
+        if isinstance(classifier, LearnedClassifier):
+            probabilities = classifier.probabilities(votes.shares)
+            if self.usual_distance < np.inf:
+                nearest = classifier.yardstick.vote(values)
         if self.positive is not None and self.threshold is not None:
-            share = votes.shares[:, self.positive]
+            chance = probabilities[:, self.positive]
             predicted = apply_threshold(
-                predicted, share, positive=self.positive, threshold=self.threshold
+                predicted, chance, positive=self.positive, threshold=self.threshold
             )
-        far = votes.distances[:, 0] > self.usual_distance * (1 + TIE)
-        return Predictions(predicted, votes.predicted, votes.shares, far)
+        far = nearest.distances[:, 0] > self.usual_distance * (1 + TIE)
+        return Predictions(predicted, votes.predicted, votes.shares, probabilities, far)
 
     def tabulate(self, predictions: Predictions) -> dict[str, np.ndarray]:
-        """Give the columns `predicted`, `share_<class>` and `far`."""
-        shares = zip(self.classes, predictions.shares.T, strict=True)
+        """Give the columns `predicted`, `share_<class>`, any `probability_<class>`, and `far`."""
+        by_class = {"share": predictions.shares}
+        if isinstance(self.classifier, LearnedClassifier):
+            by_class["probability"] = predictions.probabilities
         return {
             "predicted": np.array(self.classes)[predictions.predicted],
-            **{f"share_{name}": share for name, share in shares},
+            **{
+                f"{kind}_{name}": column
+                for kind, matrix in by_class.items()
+                for name, column in zip(self.classes, matrix.T, strict=True)
+            },
             "far": predictions.far,
         }
 
 
-def usual_distance(classifier: Classifier, groups: IntArray) -> float:
+def usual_distance(classifier: AnyClassifier, groups: IntArray) -> float:
     """Give the distance within which 99% of the reference rows have a row of another group.
 
     A row's own group would make a new patient look unusually far from everyone.
     """
+    if isinstance(classifier, LearnedClassifier):
+        classifier = classifier.yardstick
     sample = np.arange(0, len(groups), -(-len(groups) // USUAL_SAMPLE))
     listed = min(int(np.bincount(groups).max()), MOST_GROUP_MATES, len(groups) - 1) + 1
     votes = replace(classifier, k=listed).vote(classifier.values[sample], listed=listed)

@@ -2,20 +2,30 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from knnflow.data.stored.model_files import (
+    DESCRIPTION,
+    DISTANCES,
+    FEATURES,
+    FORMAT_VERSION,
+    SAMPLES,
+    SCALER,
+    TABLES,
+)
 from knnflow.data.stored.parquet import read_columns, read_matrix, write_matrix, write_table
 from knnflow.errors import UserError
+from knnflow.method.arrays import FloatArray
 from knnflow.method.classifier import Classifier
-from knnflow.method.model import Model
+from knnflow.method.learned.calibration import Calibration
+from knnflow.method.learned.classifier import LearnedClassifier, Member, Tuning
+from knnflow.method.learned.distance import LearnedDistance, Space
+from knnflow.method.model import AnyClassifier, Model
 
-FORMAT_VERSION = 1
-DESCRIPTION = "model.json"
-TABLES = ("samples.parquet", "features.parquet", "scaler.parquet")
 _VOTING = ("k", "distance", "weights", "vote_ties")
 
 
@@ -41,55 +51,111 @@ def narrow_schema(schema: dict[str, Any], features: Sequence[str]) -> dict[str, 
     return schema | {"features": {name: schema["features"][name] for name in features}}
 
 
-def write_model(path_of: Callable[[str], Path], model: Model, schema: dict[str, Any]) -> None:
+def write_model(folder: Path, model: Model, schema: dict[str, Any]) -> None:
     """Write a model, and the `schema` that turns a new table into its features."""
     classifier, classes = model.classifier, np.array(model.classes)
-    samples, features, scaler = tables = [path_of(name) for name in TABLES]
+    if isinstance(classifier, LearnedClassifier):
+        kind, scale = "learned", classifier.yardstick.scale
+        rules, arrays = dict.fromkeys(_VOTING) | classifier.describe(), _arrays_of(classifier)
+    else:
+        kind, scale = "plain", classifier.scale
+        rules, arrays = {name: getattr(classifier, name) for name in _VOTING}, {}
+    folder.mkdir(parents=True, exist_ok=True)
+    samples, features, scaler, distances = (folder / name for name in TABLES[FORMAT_VERSION])
     write_table(samples, {"row": model.rows, "label": classes[classifier.labels]})
     write_matrix(features, model.features, classifier.values)
     write_table(
-        scaler,
-        {"feature": np.array(model.features), "fill": classifier.fill, "scale": classifier.scale},
+        scaler, {"feature": np.array(model.features), "fill": classifier.fill, "scale": scale}
     )
+    write_table(
+        distances,
+        {
+            "array": np.array(list(arrays), str).repeat([a.size for a in arrays.values()]),
+            "value": np.concatenate([[], *arrays.values()], axis=None),
+        },
+    )
+    class_weights = classifier.class_weights
     description = {
         "format_version": FORMAT_VERSION,
-        **{name: getattr(classifier, name) for name in _VOTING},
+        "model": kind,
+        **rules,
         "classes": model.classes,
+        "class_weights": None if class_weights is None else class_weights.tolist(),
         "positive": None if model.positive is None else model.classes[model.positive],
         "threshold": model.threshold,
         "usual_distance": model.usual_distance,
         "schema": narrow_schema(schema, model.features),
     }
-    description["checksum"] = _checksum(description, tables)
-    path_of(DESCRIPTION).write_text(json.dumps(description, indent=1) + "\n")
+    description["checksum"] = _checksum(description, folder)
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=1) + "\n")
 
 
 def read_model(folder: Path) -> tuple[Model, dict[str, Any]]:
     """Read a model and its schema, or refuse one that is not exactly as it was written."""
-    description = _verified_description(folder)
-    samples, features, scaler = (folder / name for name in TABLES)
-    rows, fitted = read_columns(samples), read_columns(scaler)
-    names, values = read_matrix(features)
-    classes, positive = description["classes"], description["positive"]
+    description = {"model": "plain", "class_weights": None} | _verified_description(folder)
+    rows, fitted = read_columns(folder / SAMPLES), read_columns(folder / SCALER)
+    names, values = read_matrix(folder / FEATURES)
+    classes, class_weights = description["classes"], description["class_weights"]
     code = {name: position for position, name in enumerate(classes)}
-    classifier = Classifier(
-        values=values,
-        labels=np.array([code[label] for label in rows["label"]]),
-        fill=fitted["fill"],
-        scale=fitted["scale"],
-        n_classes=len(classes),
-        **{name: description[name] for name in _VOTING},
-    )
+    common: dict[str, Any] = {
+        "values": values,
+        "labels": np.array([code[label] for label in rows["label"]]),
+        "fill": fitted["fill"],
+        "n_classes": len(classes),
+        "class_weights": None if class_weights is None else np.array(class_weights),
+    }
+    classifier: AnyClassifier
+    match description["model"]:
+        case "plain":
+            voting = {name: description[name] for name in _VOTING}
+            classifier = Classifier(scale=fitted["scale"], **voting, **common)
+        case "learned":
+            classifier = _read_learned(folder / DISTANCES, description, common)
+        case unknown:
+            raise ValueError(f"Unknown kind of model: {unknown!r}")
     model = Model(
         classifier,
         rows["row"],
         names,
         classes,
         usual_distance=description["usual_distance"],
-        positive=code.get(positive),
+        positive=code.get(description["positive"]),
         threshold=description["threshold"],
     )
     return model, description["schema"]
+
+
+def _arrays_of(classifier: LearnedClassifier) -> dict[str, FloatArray]:
+    arrays = {"knots": classifier.knots}
+    for number, member in enumerate(classifier.members):
+        space, scale, _ = member.distance
+        arrays |= {f"heights_{number}": space.heights, f"scale_{number}": scale}
+        if space.projection is not None:
+            arrays[f"projection_{number}"] = space.projection
+    return arrays
+
+
+def _read_learned(
+    path: Path, description: dict[str, Any], common: dict[str, Any]
+) -> LearnedClassifier:
+    table = read_columns(path)
+    arrays = {
+        name: table["value"][table["array"] == name].reshape(len(common["fill"]), -1)
+        for name in set(table["array"])
+    }
+    members = []
+    for number, member in enumerate(description["members"]):
+        space = Space(arrays[f"heights_{number}"], arrays.get(f"projection_{number}"))
+        distance = LearnedDistance(space, arrays[f"scale_{number}"].ravel(), member["metric"])
+        ks, weights = np.array(member["ks"]), np.array(member["weights"])
+        members.append(Member(member["family"], distance, ks, weights))
+    return LearnedClassifier(
+        knots=arrays["knots"],
+        members=tuple(members),
+        calibration=Calibration(**description["calibration"]),
+        tuning=Tuning(**description["tuning"]),
+        **common,
+    )
 
 
 def _verified_description(folder: Path) -> dict[str, Any]:
@@ -106,21 +172,21 @@ def _verified_description(folder: Path) -> dict[str, Any]:
         description = dict(json.loads((folder / DESCRIPTION).read_bytes()))
         version = description["format_version"]
         expected = description.pop("checksum", None)
-        found = version == FORMAT_VERSION and _checksum(description, [folder / t for t in TABLES])
+        found = version in TABLES and _checksum(description, folder)
     except (OSError, ValueError, TypeError, KeyError):
         raise damaged from None
-    if version != FORMAT_VERSION:
+    if version not in TABLES:
         raise UserError(
             f"The model in {folder} has format version {version!r}, and this knnflow reads "
-            f"version {FORMAT_VERSION}.\nUpgrade knnflow."
+            f"versions up to {FORMAT_VERSION}.\nUpgrade knnflow."
         )
     if found != expected:
         raise damaged
     return description
 
 
-def _checksum(description: dict[str, Any], tables: list[Path]) -> str:
+def _checksum(description: dict[str, Any], folder: Path) -> str:
     digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
-    for table in tables:
-        digest.update(table.read_bytes())
+    for table in TABLES[description["format_version"]]:
+        digest.update((folder / table).read_bytes())
     return digest.hexdigest()

@@ -30,7 +30,9 @@ def fit_calibration(
     shares: FloatArray, labels: IntArray, row_weights: FloatArray, class_sizes: IntArray
 ) -> Calibration:
     """Maximise the penalised likelihood of votes on rows that took no part in them."""
-    terms = np.stack(np.broadcast_arrays(np.log(shares + FLOOR), np.log(np.maximum(class_sizes, 1))))
+    terms = np.stack(
+        np.broadcast_arrays(np.log(shares + FLOOR), np.log(np.maximum(class_sizes, 1)))
+    )
     terms -= terms[:, np.arange(len(labels)), labels][:, :, None]
     start = fitted = np.array(Calibration())
     for _ in range(NEWTON_STEPS):

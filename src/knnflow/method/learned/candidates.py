@@ -30,6 +30,8 @@ class Family(NamedTuple):
 FAMILIES = {
     "weighted_values": Family("weighted values", linear_heights, weighted_distances),
     "weighted_ranks": Family("weighted ranks", rank_heights, weighted_distances),
-    "discriminant_values": Family("discriminants of values", linear_heights, discriminant_distances),
+    "discriminant_values": Family(
+        "discriminants of values", linear_heights, discriminant_distances
+    ),
     "discriminant_ranks": Family("discriminants of ranks", rank_heights, discriminant_distances),
 }

@@ -11,10 +11,12 @@ from knnflow.method.arrays import TIE, FloatArray, IntArray
 from knnflow.method.classifier import Classifier
 from knnflow.method.kernel.falling_votes import list_voters
 from knnflow.method.learned.calibration import Calibration
+from knnflow.method.learned.candidates import FAMILIES
 from knnflow.method.learned.columns import map_columns, positions_of
 from knnflow.method.learned.distance import LearnedDistance, Voters
 from knnflow.method.neighbours import Votes
 from knnflow.method.scaling import fit_scaler, impute
+from knnflow.method.voting import DISTANCES
 
 BATCH_NUMBERS = 2**21  # about how many numbers one array of a batch of queries may hold
 MOST_BATCH_ROWS = 4096
@@ -129,6 +131,7 @@ class LearnedClassifier:
                 {
                     "family": family,
                     "metric": distance.metric,
+                    "words": f"{DISTANCES[distance.metric].words} on {FAMILIES[family].words}",
                     "weight": float(weights.sum()),
                     "ks": ks.tolist(),
                     "weights": weights.tolist(),

@@ -43,6 +43,14 @@ class LearnedDistance(NamedTuple):
         distances: FloatArray = np.linalg.norm(gaps, DISTANCES[self.metric].power, axis=-1)
         return distances
 
+    def terms(self, these: FloatArray, those: FloatArray) -> FloatArray:
+        """Split the distance between positions among the columns; its square, if Euclidean."""
+        heights, projection = self.space.heights, self.space.projection
+        gaps = map_columns(these, heights) - map_columns(those, heights)
+        if projection is None:
+            return np.abs(gaps * self.scale) ** DISTANCES[self.metric].power
+        return gaps * ((gaps @ projection * self.scale**2) @ projection.T)
+
 
 class Ballots(NamedTuple):
     """The votes under one distance."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from knnflow.errors import UserError
 from knnflow.method.arrays import FloatArray, IntArray, RoughArray
 from knnflow.method.learned.blend import choose_blend, error_products
 from knnflow.method.learned.calibration import fit_calibration
@@ -18,7 +19,6 @@ from knnflow.method.learned.distance import Voters
 from knnflow.method.learned.sampling import assign_folds, even_sample
 from knnflow.method.scaling import impute
 from knnflow.method.splits import NOTHING_TO_SCORE, Split
-from knnflow.errors import UserError
 
 FOLDS = 5
 MOST_LEARNING_ROWS = 20_000
@@ -74,7 +74,9 @@ def fit_learned(
     groups = np.unique(groups, return_inverse=True)[1]
     if not groups.any():
         raise UserError(NOTHING_TO_SCORE)
-    table = _Table(values, labels.astype(np.int64), groups, _order_by_content(values), n_classes, seed)
+    table = _Table(
+        values, labels.astype(np.int64), groups, _order_by_content(values), n_classes, seed
+    )
     # BLAS rounds differently with more threads.
     with _thread_pools().limit(limits=1, user_api="blas"):
         return _fit(table, threads)
@@ -138,7 +140,7 @@ def _order_by_content(values: FloatArray) -> IntArray:
 def _score_candidates(
     table: _Table, most_reference: int, split: Split
 ) -> tuple[list[tuple[str, int]], RoughArray]:
-    """Learn every distance from a split's reference rows. Give distances x ks x scored x classes."""
+    """Learn from the reference rows, and give distances x ks x scored x classes of shares."""
     sample, reference = table.sample(split.reference), split.reference
     if len(reference) > most_reference:
         reference = np.random.default_rng(table.seed).choice(reference, most_reference, False)

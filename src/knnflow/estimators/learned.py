@@ -1,0 +1,90 @@
+"""The learned model as a scikit-learn classifier."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import ArrayLike
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import check_is_fitted
+
+from knnflow.estimators.base import NeighboursEstimator
+from knnflow.method.arrays import FloatArray
+from knnflow.method.dataset import Dataset
+from knnflow.method.learned.classifier import LearnedClassifier
+from knnflow.method.learned.fit import fit_learned
+from knnflow.method.model import Model
+
+
+class LearnedKNeighborsClassifier(NeighboursEstimator):
+    """Nearest neighbours under distances learned from the labels, with calibrated probabilities.
+
+    It scales, fills gaps and tunes itself, all within the rows that `fit` is given.
+
+    Parameters
+    ----------
+    class_weight : None, "balanced" or dict
+        `predict` gives the class with the largest probability times weight. "balanced" weighs
+        the classes alike, which suits a rare outcome. `predict_proba` stays calibrated.
+    random_state : int, RandomState or None
+        Seeds the folds and the samples.
+    n_jobs : int or None
+        Threads: None is one and -1 is all. The model does not depend on it.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    selected_features_ : ndarray
+        The positions of the columns that the distances use.
+    description_ : dict
+        The blend's distances, their weights and values of k, and the work that chose them.
+    """
+
+    def __init__(
+        self,
+        class_weight: str | Mapping[Any, float] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _fit_model(self, training: Dataset, groups: ArrayLike | None) -> Model:
+        class_weights = compute_class_weight(
+            self.class_weight, classes=self.classes_, y=self.classes_[training.labels]
+        )
+        if not (
+            np.isfinite(class_weights).all() and class_weights.min() >= 0 < class_weights.max()
+        ):
+            raise ValueError("class_weight must be finite, not negative, and not all zero.")
+        classifier, columns, _, _ = fit_learned(
+            training.values,
+            training.labels,
+            training.groups,
+            n_classes=len(training.classes),
+            seed=self._seed(),
+            threads=effective_n_jobs(self.n_jobs),
+        )
+        self.description_ = classifier.describe()
+        return Model(
+            replace(classifier, class_weights=class_weights),
+            training.rows,
+            [training.features[column] for column in columns],
+            training.classes,
+            usual_distance=np.inf,
+            positive=None,
+            threshold=None,
+        )
+
+    @property
+    def feature_importances_(self) -> FloatArray:
+        """How much the distances lean on each column of `X`. They sum to 1."""
+        check_is_fitted(self)
+        classifier = self._model.classifier
+        assert isinstance(classifier, LearnedClassifier)
+        return np.bincount(
+            self.selected_features_, classifier.importance, self.n_features_in_
+        ).astype(np.float64)
