@@ -1,0 +1,109 @@
+"""Figures computed from the validated rows, in the forms that intervals and tests need."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from knnflow.method.arrays import BoolArray, FloatArray, IntArray
+from knnflow.validation.answers import Validation
+
+NO_PART = -1
+
+
+class Statistic(NamedTuple):
+    """One figure, or one for each class. A prediction takes part in one of them at most."""
+
+    values: FloatArray  # NaN where no row defines it
+    parts: IntArray  # repeats x rows: the figure that each prediction takes part in
+    influence: FloatArray  # repeats x rows: how far each prediction moves that figure
+    resample: Callable[[FloatArray], FloatArray]  # a hold-out's resamples x rows -> x figures
+
+    def tally(self, amounts: ArrayLike = 1.0) -> FloatArray:
+        """Add up each figure's predictions, as a mean over the repeats."""
+        return sum_by(self.parts, amounts, len(self.values)) / len(self.parts)
+
+
+def sum_by(parts: IntArray, amounts: ArrayLike, size: int) -> FloatArray:
+    """Add up the amounts of each part, leaving out those of `NO_PART`."""
+    weights = np.broadcast_to(amounts, parts.shape).ravel()
+    return np.bincount(parts.ravel() + 1, weights, size + 1)[1:].astype(np.float64)
+
+
+def divide(above: ArrayLike, below: ArrayLike) -> FloatArray:
+    """Divide, giving NaN for 0/0 without a warning."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(np.divide(above, below))
+
+
+def only(rows: BoolArray) -> IntArray:
+    """Give the parts of a single figure that rests on some of the rows."""
+    return np.where(rows, 0, NO_PART)
+
+
+def means(amounts: BoolArray | FloatArray, parts: IntArray | int = 0, size: int = 1) -> Statistic:
+    """Average the amounts (repeats x rows) within each of `size` parts, pooling the repeats."""
+    part = np.broadcast_to(parts, amounts.shape)
+    counts = sum_by(part, 1.0, size)
+    values = divide(sum_by(part, amounts, size), counts)
+    influence = np.where(part == NO_PART, 0, divide(amounts - values[part], counts[part]))
+
+    def resample(weights: FloatArray) -> FloatArray:
+        rows = np.flatnonzero(part[0] != NO_PART)
+        rows = rows[part[0, rows].argsort(kind="stable")]
+        present, starts = np.unique(part[0, rows], return_index=True)
+        drawn, found = weights.take(rows, axis=1), np.full((len(weights), size), np.nan)
+        sums = np.add.reduceat(drawn * amounts[0, rows], starts, axis=1)
+        found[:, present] = divide(sums, np.add.reduceat(drawn, starts, axis=1))
+        return found
+
+    return Statistic(values, part, influence, resample)
+
+
+def mean_miss(recalls: Statistic) -> Statistic:
+    """Give one minus the mean recall of the classes that have rows."""
+    present = ~np.isnan(recalls.values)
+
+    def resample(weights: FloatArray) -> FloatArray:
+        # A class that a resample misses keeps its recall, or the mean would change its meaning.
+        found = recalls.resample(weights)
+        kept = np.where(np.isnan(found), recalls.values, found)[:, present]
+        return np.asarray(1 - kept.mean(axis=1, keepdims=True))
+
+    value = 1 - recalls.values[present].mean(keepdims=True)
+    influence = -recalls.influence / present.sum()
+    return Statistic(value, np.zeros_like(recalls.parts), influence, resample)
+
+
+def area_under_roc(validation: Validation, score: FloatArray) -> Statistic:
+    """Give the share of pairs, a positive row and another, that the score puts in order.
+
+    Only rows that one fitted model scored are paired. A fold with more positive rows leaves fewer
+    to train on and so gets lower scores, and pairs across folds would put noise below one half.
+    """
+    fits = validation.fits
+    is_positive = np.broadcast_to(validation.is_positive, fits.shape)
+    ranks = np.unique(score, return_inverse=True)[1].reshape(fits.shape)
+    keys = fits * score.size + ranks
+    in_order, pairs = np.zeros((2, *fits.shape))
+    for side in (is_positive, ~is_positive):
+        others, own, floor = np.sort(keys[~side]), keys[side], fits[side] * score.size
+        first = others.searchsorted(floor)
+        pairs[side] = others.searchsorted(floor + score.size) - first
+        in_order[side] = (others.searchsorted(own) + others.searchsorted(own, "right")) / 2 - first
+    in_order = np.where(is_positive, in_order, pairs - in_order)
+    value = divide([in_order.sum()], pairs.sum())
+
+    def resample(weights: FloatArray) -> FloatArray:
+        order = ranks[0].argsort(kind="stable")
+        starts = np.unique(ranks[0, order], return_index=True)[1]
+        drawn = weights.take(order, axis=1)
+        positives = np.add.reduceat(drawn * is_positive[0, order], starts, axis=1)
+        negatives = np.add.reduceat(drawn, starts, axis=1) - positives
+        outranked = negatives.cumsum(axis=1) - negatives / 2
+        drawn_pairs = positives.sum(axis=1) * negatives.sum(axis=1)
+        return divide((positives * outranked).sum(axis=1), drawn_pairs)[:, None]
+
+    influence = divide(in_order - value * pairs, pairs.sum() / 2)
+    return Statistic(value, np.zeros_like(fits), influence, resample)
