@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from knnflow.method.arrays import FloatArray, IntArray, RoughArray
-from knnflow.method.kernel.ballot import Ballot, ClassArray, VoteRules
+from knnflow.method.kernel.ballot import ClassArray, VoteRules, empty_ballot
 from knnflow.method.kernel.blocks import BUNDLE, Layout, bundled, lay_out
 from knnflow.method.kernel.classify import Details, Workspace, classify
 from knnflow.method.kernel.shortlist import empty_shortlist
 from knnflow.method.kernel.sorting import empty_pairs
+from knnflow.method.kernel.subsets import classify_subsets, empty_subsets
 from knnflow.method.kernel.sweep import empty_sweep
 from knnflow.method.voting import DISTANCES, TIE_RULES, WEIGHTINGS
 
@@ -62,9 +63,7 @@ def empty_workspace(
         empty_shortlist(k, n_rows),
         empty_pairs(n_rows),
         np.empty(n_rows),
-        Ballot(
-            np.array(ks, np.int64), np.empty(n_classes, np.int64), np.ones((2, n_rows), np.int64)
-        ),
+        empty_ballot(np.array(ks, np.int64), n_classes, n_rows),
         np.array([WEIGHTINGS[name].by_distance for name in weights]),
     )
 
@@ -116,6 +115,38 @@ class Neighbours:
         for batch in _batches(queries, prod(_answers_shape(workspace)) // 4):
             layout = self._lay_out(queries[batch], as_queries=True)
             yield batch, self._classify(layout, workspace, _NO_DETAILS)
+
+    def predict_subsets(
+        self,
+        queries: FloatArray,
+        subsets: IntArray,
+        widths: IntArray,
+        *,
+        ks: Sequence[int],
+        distance: str,
+        weights: str,
+    ) -> ClassArray:
+        """Give queries x subsets x ks of classes, each from one subset of the variables alone.
+
+        Variable i is the next `widths[i]` features. A row of `subsets` lists variables, and costs
+        little more than its last one if the row before it starts alike.
+        """
+        workspace = empty_workspace(
+            *self._size, counts=[1], ks=ks, distance=distance, weights=[weights]
+        )
+        work, sweep = empty_subsets(subsets, widths, self._size[0], workspace.sweep.manhattan)
+        predicted = np.empty((len(queries), len(subsets), 1, len(ks)), np.uint16)
+        classify_subsets(
+            self._reference,
+            _NO_BUNDLES,
+            self._lay_out(queries, as_queries=False),
+            self._scale,
+            self._rules,
+            workspace._replace(sweep=sweep),
+            work,
+            predicted,
+        )
+        return predicted[:, :, 0]
 
     def vote(
         self, queries: FloatArray, *, k: int, distance: str, weights: str, listed: int = 1

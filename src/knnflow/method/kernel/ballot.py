@@ -1,4 +1,4 @@
-"""Count one query's votes for every k from a single sorted list of neighbours."""
+"""Count one query's votes for every k from a single list of neighbours."""
 
 from typing import NamedTuple
 
@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from knnflow.method.arrays import TIE, FloatArray, IntArray
 from knnflow.method.kernel.compiler import compiled, inlined
-from knnflow.method.kernel.sorting import RowArray
+from knnflow.method.kernel.lanes import as_bytes, at_most, count_bits, load, store
+from knnflow.method.kernel.sorting import WIDTH, Pairs, RowArray, count_below
 
 ALL_VOTES = 2**62  # votes are whole numbers, so the order of adding them cannot matter
 VOTES_PER_TIE = round(1 / TIE)
+MASK = 64  # candidates that one integer has bits for
 
 ClassArray = NDArray[np.uint16]
 
@@ -31,6 +33,58 @@ class Ballot(NamedTuple):
     ks: IntArray  # rising
     tally: IntArray  # per class
     weights: IntArray  # a row of ones, and a row for any other weights
+    places: NDArray[np.int8]  # of up to MASK candidates
+
+
+def empty_ballot(ks: IntArray, n_classes: int, n_rows: int) -> Ballot:
+    """Allocate a ballot in which up to `n_rows` may vote."""
+    return Ballot(
+        ks, np.empty(n_classes, np.int64), np.ones((2, n_rows), np.int64), np.zeros(MASK, np.int8)
+    )
+
+
+@inlined
+def call_clear_votes(
+    ballot: Ballot, rules: VoteRules, pairs: Pairs, size: int, margin: float, winners: ClassArray
+) -> bool:
+    """Write weightings x ks of winners if the unsorted candidates leave no doubt, and say if so.
+
+    That is so when they are of one class. It is so too when they are of two, and for every k the
+    k nearest stand more than `margin` apart from the rest and give one class a clear lead. An
+    infinite margin allows only the first. Whatever is tied or close is left to `count_votes`.
+    """
+    labels, rows = rules.labels, pairs.items[0]
+    low = high = labels[rows[0]]
+    for i in range(size):
+        low, high = min(low, labels[rows[i]]), max(high, labels[rows[i]])
+    if low == high:
+        winners[:] = low
+        return True
+    if size >= MASK or margin == np.inf:
+        return False
+    of_low = of_high = 0
+    for i in range(size):
+        of_low |= int(labels[rows[i]] == low) << i
+        of_high |= int(labels[rows[i]] == high) << i
+    if count_bits(of_low | of_high) < size:
+        return False
+
+    # Each candidate's last possible place. The margin is doubled, as adding it rounds again.
+    for at in range(0, size, WIDTH):
+        store(ballot.places, at, as_bytes(count_below(pairs.keys, 0, size, at, 2 * margin)))
+    by_class = len(rules.class_weights) > 0
+    low_weight = rules.class_weights[low] if by_class else 1.0
+    high_weight = rules.class_weights[high] if by_class else 1.0
+    is_clear = True
+    for j in range(len(ballot.ks)):
+        k = min(ballot.ks[j], size)
+        voters = at_most(load(ballot.places, 0, MASK), np.int8(k))
+        n_low, n_high = count_bits(voters & of_low), count_bits(voters & of_high)
+        lead = n_low * low_weight - n_high * high_weight
+        is_clear &= (n_low + n_high == k) & (abs(lead) > 2 * MASK * TIE)
+        for w in range(len(winners)):
+            winners[w, j] = low if lead > 0 else high
+    return is_clear
 
 
 @inlined
@@ -43,7 +97,7 @@ def count_votes(
     by_distance: bool,
     winners: ClassArray,
 ) -> int:
-    """Write each k's winner, leave the last k's votes in the tally, and return its voters."""
+    """Write each k's winner among sorted rows. Leave the last k's tally, and give its voters."""
     labels, tally = rules.labels, ballot.tally
     tied = (1 + TIE) ** 2 if squared else 1 + TIE
     by_class = len(rules.class_weights) > 0

@@ -5,7 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray, RoughArray
-from knnflow.method.kernel.ballot import Ballot, ClassArray, VoteRules, count_votes
+from knnflow.method.kernel.ballot import (
+    Ballot,
+    ClassArray,
+    VoteRules,
+    call_clear_votes,
+    count_votes,
+)
 from knnflow.method.kernel.blocks import Layout
 from knnflow.method.kernel.compiler import compiled, inlined
 from knnflow.method.kernel.exact import settle
@@ -50,10 +56,8 @@ def classify(
 
     A query that repeats the one before it gets no details of its own.
     """
-    sweep, shortlist, pairs, distances, ballot, by_distance = workspace
-    n_queries, squared = len(queries.origin), not sweep.manhattan
-    tile, detailed = len(sweep.queries), len(details.shares) > 0
-    distances_matter = detailed or by_distance[0] or by_distance[-1]
+    sweep, shortlist = workspace.sweep, workspace.shortlist
+    n_queries, tile, detailed = len(queries.origin), len(sweep.queries), len(details.shares) > 0
     for first in range(0, n_queries, tile):
         load_tile(sweep, queries, first)
         pages = sweep_tile(sweep, shortlist, reference.blocks)
@@ -64,48 +68,85 @@ def classify(
                 count, winners = sweep.counts[c], predicted[query, c]
                 # Where thousands of neighbours tie, most queries repeat the one before.
                 if count <= queries.shared[first + place]:
-                    for w in range(len(winners)):
-                        for j in range(len(ballot.ks)):
-                            winners[w, j] = predicted[previous, c, w, j]
+                    copy_winners(predicted[previous, c], winners)
                     continue
                 limit, margin = find_limit(sweep, shortlist, place, c, pages[0], pages[1])
-                size = list_candidates(sweep, shortlist, bundles, place, c, pages, limit, pairs)
-                if not detailed and _is_unanimous(rules.labels, pairs.items[0, :size]):
-                    winners[:] = rules.labels[pairs.items[0, 0]]
-                    continue
-                done = sort_pairs(pairs, size)
-                rows = pairs.items[done]
-                size = settle(
-                    pairs.keys[done, :size],
-                    rows,
-                    np.inf if distances_matter else margin,
-                    shortlist.k,
+                size = list_candidates(
+                    sweep, shortlist, bundles, place, c, pages, limit, workspace.pairs
+                )
+                done, n = hold_vote(
+                    workspace,
+                    size,
+                    margin,
                     reference,
+                    rules,
                     queries.values[query],
                     scale[:count],
-                    squared,
-                    distances,
+                    None,
+                    detailed,
+                    winners,
                 )
-                for w in range(len(by_distance)):
-                    weighted = by_distance[w]
-                    n = count_votes(
-                        ballot, rules, distances[:size], rows, squared, weighted, winners[w]
-                    )
-                    if detailed:
-                        details.n_voters[query] = n
-                        weights = ballot.weights[int(weighted or len(rules.class_weights) > 0)]
-                        for label in range(len(ballot.tally)):
-                            details.shares[query, label] = ballot.tally[label]
-                        for i in range(min(n, details.neighbours.shape[1])):
-                            distance = np.sqrt(distances[i]) if squared else distances[i]
-                            details.neighbours[query, i] = reference.origin[rows[i]]
-                            details.distances[query, i] = distance
-                            details.voter_shares[query, i] = weights[i]
+                if detailed:
+                    voters = workspace.pairs.items[done, :n]
+                    _write_details(details, query, voters, workspace, reference, rules)
 
 
 @inlined
-def _is_unanimous(labels: ClassArray, rows: RowArray) -> bool:
-    differences = 0
-    for i in range(len(rows)):
-        differences |= labels[rows[i]] ^ labels[rows[0]]
-    return differences == 0
+def hold_vote(
+    workspace: Workspace,
+    size: int,
+    margin: float,
+    reference: Layout,
+    rules: VoteRules,
+    query: FloatArray,
+    scale: FloatArray,
+    features: IntArray | None,
+    detailed: bool,
+    winners: ClassArray,
+) -> tuple[int, int]:
+    """Turn the `size` candidates in the workspace into weightings x ks of winners.
+
+    Give the row of the pairs that holds the last k's voters, and their number, with their distances
+    and votes left in the workspace. Unless `detailed`, a clear vote lists no voters.
+    """
+    sweep, shortlist, pairs, distances, ballot, by_distance = workspace
+    if detailed or by_distance[0] or by_distance[-1]:
+        margin = np.inf
+    if not detailed and call_clear_votes(ballot, rules, pairs, size, margin, winners):
+        return 0, 0
+    done, squared = sort_pairs(pairs, size), not sweep.manhattan
+    rough, rows = pairs.keys[done, :size], pairs.items[done]
+    size = settle(
+        rough, rows, margin, shortlist.k, reference, query, scale, features, squared, distances
+    )
+    for w in range(len(by_distance)):
+        n = count_votes(ballot, rules, distances[:size], rows, squared, by_distance[w], winners[w])
+    return done, n
+
+
+@inlined
+def copy_winners(source: ClassArray, winners: ClassArray) -> None:
+    """Copy weightings x ks, for which a slice assignment would allocate."""
+    for w in range(len(winners)):
+        for j in range(winners.shape[1]):
+            winners[w, j] = source[w, j]
+
+
+@inlined
+def _write_details(
+    details: Details,
+    query: int,
+    voters: RowArray,
+    workspace: Workspace,
+    reference: Layout,
+    rules: VoteRules,
+) -> None:
+    sweep, _, _, distances, ballot, by_distance = workspace
+    details.n_voters[query] = len(voters)
+    for label in range(len(ballot.tally)):
+        details.shares[query, label] = ballot.tally[label]
+    weights = ballot.weights[int(by_distance[0] or len(rules.class_weights) > 0)]
+    for i in range(min(len(voters), details.neighbours.shape[1])):
+        details.neighbours[query, i] = reference.origin[voters[i]]
+        details.distances[query, i] = distances[i] if sweep.manhattan else np.sqrt(distances[i])
+        details.voter_shares[query, i] = weights[i]

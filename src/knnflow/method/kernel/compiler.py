@@ -22,7 +22,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def cache_folder() -> Path:
-    """Name a folder for one version of the kernels on one kind of processor.
+    """Name a folder for one build of the kernels on one kind of processor.
 
     Numba's own cache misses edits to a function's callees, and its index is not safe when unlike
     processors write to it at once. Here, all who share a folder write the same code.
@@ -35,7 +35,7 @@ def cache_folder() -> Path:
         numba.config.CPU_NAME or binding.get_host_cpu_name(),
         numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten(),
     ]
-    key = repr([sources, processor, numba.__version__, sys.version])
+    key = repr([sources, processor, numba.config.BOUNDSCHECK, numba.__version__, sys.version])
     root = Path(numba.config.CACHE_DIR or user_cache_path("knnflow"))
     return root / hashlib.sha256(key.encode()).hexdigest()[:16]
 

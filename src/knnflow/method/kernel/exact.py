@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import uintp
 
-from knnflow.method.arrays import FloatArray, RoughArray
+from knnflow.method.arrays import FloatArray, IntArray, RoughArray
 from knnflow.method.kernel.blocks import Layout
 from knnflow.method.kernel.compiler import inlined, summing
 from knnflow.method.kernel.sorting import RowArray
@@ -20,6 +20,7 @@ def settle(
     reference: Layout,
     query: FloatArray,
     scale: FloatArray,
+    features: IntArray | None,
     squared: bool,
     distances: FloatArray,
 ) -> int:
@@ -27,6 +28,7 @@ def settle(
 
     A run of candidates within `margin` of each other gets exact distances. One that stands
     apart keeps its rough distance, which gives the same place and the same votes.
+    Distances are over `features`, or else over as many leading features as `scale` has.
     """
     start = 0
     for last in range(len(rough)):
@@ -37,7 +39,7 @@ def settle(
         if last > start or margin == np.inf:
             for i in range(start, last + 1):
                 row = reference.values[reference.origin[rows[uintp(i)]]]
-                distances[uintp(i)] = _distance(row, query, scale, squared)
+                distances[uintp(i)] = _distance(row, query, scale, features, squared)
             _shell_sort(distances[start : last + 1], rows[start : last + 1])
         start = last + 1
         if start >= k:
@@ -46,10 +48,13 @@ def settle(
 
 
 @summing
-def _distance(row: FloatArray, query: FloatArray, scale: FloatArray, squared: bool) -> float:
+def _distance(
+    row: FloatArray, query: FloatArray, scale: FloatArray, features: IntArray | None, squared: bool
+) -> float:
     """Subtract before scaling, so that equal gaps in the table are equal distances."""
     distance = 0.0
-    for feature in range(len(scale)):
+    for i in range(len(scale) if features is None else len(features)):
+        feature = uintp(i if features is None else features[i])
         gap = (row[feature] - query[feature]) * scale[feature]
         distance += gap * gap if squared else abs(gap)
     return distance

@@ -2,6 +2,7 @@
 
 A loop over an array stores its running sums after every step. `Lanes` keeps them in registers,
 on whatever vector unit the processor has. Each function here writes a few LLVM instructions.
+Loads and stores are checked against their array's size under NUMBA_BOUNDSCHECK=1, as indexing is.
 """
 
 from collections.abc import Callable
@@ -39,8 +40,12 @@ def _code(write: Emitter) -> Emitter:
 
 def _address(context: Any, builder: Any, array_type: Any, operands: Any, lanes: Lanes) -> Any:
     array, at, _ = operands
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [at]), context.get_value_type(lanes).as_pointer())
+    fields = context.make_array(array_type)(context, builder, array)
+    if context.enable_boundscheck:
+        for position in (at, builder.add(at, at.type(lanes.width - 1))):
+            cgutils.do_boundscheck(context, builder, position, fields.nitems)
+    first = builder.gep(fields.data, [at])
+    return builder.bitcast(first, context.get_value_type(lanes).as_pointer())
 
 
 def _pick(builder: Any, left: Any, right: Any, positions: list[int]) -> Any:
@@ -107,6 +112,19 @@ def filled(_: Any, number: Any, width: Any) -> Any:
 
 
 @_intrinsic
+def plus(_: Any, left: Lanes, right: Lanes) -> Any:
+    """Add floats lane by lane."""
+    return left(left, right), _code(lambda builder, *vectors: builder.fadd(*vectors))
+
+
+@_intrinsic
+def as_bytes(_: Any, lanes: Lanes) -> Any:
+    """Narrow integers below 128 to int8, of which a register holds four times as many."""
+    narrow = ir.VectorType(cgutils.int8_t, lanes.width)
+    return Lanes(types.int8, lanes.width)(lanes), _code(lambda b, vector: b.trunc(vector, narrow))
+
+
+@_intrinsic
 def lesser(_: Any, left: Lanes, right: Lanes) -> Any:
     """Take the lane-wise minimum of float32 that is not negative."""
     return left(left, right), _code(_lesser)
@@ -160,7 +178,9 @@ def at_most(_: Any, lanes: Lanes, number: Any) -> Any:
     """Give an integer with one bit set for each lane that does not exceed `number`."""
 
     def write(builder: Any, vector: Any, level: Any) -> Any:
-        within = builder.fcmp_ordered("<=", vector, _repeat(builder, level, lanes.width))
+        is_float = isinstance(lanes.dtype, types.Float)
+        compare = builder.fcmp_ordered if is_float else builder.icmp_signed
+        within = compare("<=", vector, _repeat(builder, level, lanes.width))
         return builder.zext(builder.bitcast(within, ir.IntType(lanes.width)), ir.IntType(64))
 
     return types.int64(lanes, lanes.dtype), _code(write)

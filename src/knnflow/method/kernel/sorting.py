@@ -1,6 +1,6 @@
 """Sorting without unpredictable branches, which cost more here than the distances do."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uintp
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from knnflow.method.arrays import RoughArray
 from knnflow.method.kernel.compiler import inlined
-from knnflow.method.kernel.lanes import filled, load, plus_one_where_above, store
+from knnflow.method.kernel.lanes import filled, load, plus, plus_one_where_above, store
 
 WIDTH = 32
 RUN = 256  # the most keys that are sorted by comparing all pairs
@@ -33,6 +33,16 @@ def empty_pairs(capacity: int) -> Pairs:
 
 
 @inlined
+def count_below(keys: RoughArray, start: int, length: int, at: int, margin: float) -> Any:
+    """Count the keys of a run that are below each of its WIDTH keys from `at`, plus `margin`."""
+    some = plus(load(keys, start + at, WIDTH), filled(np.float32(margin), WIDTH))
+    counts = filled(np.uint32(0), WIDTH)
+    for i in range(length):
+        counts = plus_one_where_above(counts, some, keys[0, uintp(start + i)])
+    return counts
+
+
+@inlined
 def sort_pairs(pairs: Pairs, size: int) -> int:
     """Sort the first `size` pairs of row 0 by key. Return the row that then holds them."""
     keys, items, ranks = pairs
@@ -40,11 +50,8 @@ def sort_pairs(pairs: Pairs, size: int) -> int:
         # A key's place is the number of smaller keys, or else the next one that is free.
         length = min(RUN, size - start)
         for at in range(0, length, WIDTH):
-            some, smaller = load(keys, start + at, WIDTH), filled(np.uint32(0), WIDTH)
-            store(ranks, RUN + at, smaller)
-            for i in range(length):
-                smaller = plus_one_where_above(smaller, some, keys[0, uintp(start + i)])
-            store(ranks, at, smaller)
+            store(ranks, RUN + at, filled(np.uint32(0), WIDTH))
+            store(ranks, at, count_below(keys, start, length, at, 0.0))
         for i in range(length):
             rank, source = ranks[0, i], uintp(start + i)
             place = uintp(start) + rank + ranks[1, rank]

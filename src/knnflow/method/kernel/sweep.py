@@ -43,10 +43,17 @@ def empty_sweep(counts: IntArray, k: int, n_rows: int, *, manhattan: bool) -> Sw
     """Make room for a tile, with bundles if that is cheaper."""
     saved, measured_again = n_rows / 3, k * (counts.mean() + 8)
     per_page = BUNDLE if saved > measured_again and n_rows > 4 * BUNDLE * k else 1
-    # An odd number of cache lines, or the rows of `entries` would compete for the same few.
-    row_length = -(-n_rows // (BLOCK * per_page)) * PAGE + 16
     # A tile shares each block while it is cached, which matters more the larger a block is.
     tile = min(4 + int(counts[-1]) // 16, 32)
+    return sweep_of_shape(counts, n_rows, tile, per_page, manhattan=manhattan)
+
+
+def sweep_of_shape(
+    counts: IntArray, n_rows: int, tile: int, per_page: int, *, manhattan: bool
+) -> Sweep:
+    """Allocate for `tile` queries, with `per_page` blocks to a page."""
+    # An odd number of cache lines, or the rows of `entries` would compete for the same few.
+    row_length = -(-n_rows // (BLOCK * per_page)) * PAGE + 16
     entries = aligned(tile, len(counts), row_length)
     entries.fill(np.nan)
     queries, norms = np.empty((tile, counts[-1]), np.float32), np.empty((tile, len(counts)))
@@ -98,7 +105,7 @@ def _sweep_pages(sweep: Sweep, blocks: RoughArray, start: int, stop: int, manhat
                 for feature in range(low, min(low + SLAB, n_features)):
                     column = load(blocks, (block * blocks.shape[1] + feature) * BLOCK, BLOCK)
                     value = queries[query, uintp(feature)]
-                    distances = _plus_term(distances, column, value, manhattan)
+                    distances = plus_term(distances, column, value, manhattan)
                     if feature + 1 == counts[uintp(c)]:
                         if per_page == 1:
                             store(entries, at, distances)
@@ -122,10 +129,10 @@ def measure_bundles(
         a = b = c = d = filled(np.float32(0), BUNDLE)
         for feature in range(len(query)):
             value, at = query[feature], feature * BUNDLE
-            a = _plus_term(a, load(bundles, at_a + at, BUNDLE), value, manhattan)
-            b = _plus_term(b, load(bundles, at_b + at, BUNDLE), value, manhattan)
-            c = _plus_term(c, load(bundles, at_c + at, BUNDLE), value, manhattan)
-            d = _plus_term(d, load(bundles, at_d + at, BUNDLE), value, manhattan)
+            a = plus_term(a, load(bundles, at_a + at, BUNDLE), value, manhattan)
+            b = plus_term(b, load(bundles, at_b + at, BUNDLE), value, manhattan)
+            c = plus_term(c, load(bundles, at_c + at, BUNDLE), value, manhattan)
+            d = plus_term(d, load(bundles, at_d + at, BUNDLE), value, manhattan)
         store(measured, i * BUNDLE, a)
         store(measured, (i + 1) * BUNDLE, b)
         store(measured, (i + 2) * BUNDLE, c)
@@ -133,7 +140,8 @@ def measure_bundles(
 
 
 @inlined
-def _plus_term(distances: Any, column: Any, value: float, manhattan: bool) -> Any:
+def plus_term(distances: Any, column: Any, value: float, manhattan: bool) -> Any:
+    """Add one feature's term to lanes of rough distances."""
     if manhattan:
         return plus_absolute_gap(distances, column, value)
     return plus_squared_gap(distances, column, value)

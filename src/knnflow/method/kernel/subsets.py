@@ -1,0 +1,147 @@
+"""Classify queries by many subsets of the variables, which share their partial distances.
+
+The sweep holds one query, and a row of rough distances for each level: level c is the distance in
+a subset's first c + 1 variables. Only the levels where a subset differs from the one before it are
+computed again, so most subsets cost one variable's terms and a vote.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uintp
+from numpy.typing import NDArray
+
+from knnflow.method.arrays import FloatArray, IntArray, RoughArray
+from knnflow.method.kernel.ballot import ClassArray, VoteRules
+from knnflow.method.kernel.blocks import BLOCK, Layout
+from knnflow.method.kernel.classify import Workspace, copy_winners, hold_vote
+from knnflow.method.kernel.compiler import compiled, inlined
+from knnflow.method.kernel.lanes import filled, load, store
+from knnflow.method.kernel.shortlist import find_limit, list_candidates
+from knnflow.method.kernel.sweep import Sweep, plus_term, sweep_of_shape
+
+SLOTS = 64  # queries that each subset remembers, in case a later one has the same values
+SPREAD = 1234.5678  # any large uneven number, to scatter queries over the slots
+
+
+class Subsets(NamedTuple):
+    """The subsets to try, and room to work through them."""
+
+    variables: IntArray  # subsets x levels
+    starts: IntArray  # each variable's first feature, and the number of features
+    shared: IntArray  # how many leading variables each subset shares with the one before
+    features: IntArray  # those of the subset in hand
+    marks: FloatArray  # per level: a number that equal queries have in common
+    earlier: NDArray[np.int32]  # subsets x SLOTS: a query with that mark, or -1
+
+
+def empty_subsets(
+    variables: IntArray, widths: IntArray, n_rows: int, manhattan: bool
+) -> tuple[Subsets, Sweep]:
+    """Allocate for subsets of variables that have `widths` features each."""
+    n_subsets, n_levels = variables.shape
+    is_shared = np.logical_and.accumulate(variables[1:, :-1] == variables[:-1, :-1], axis=1)
+    subsets = Subsets(
+        np.array(variables, np.int64, order="C"),
+        starts=np.append(0, widths.cumsum()),
+        shared=np.append(0, is_shared.sum(axis=1)),
+        features=np.empty(widths.sum(), np.int64),
+        marks=np.empty(n_levels),
+        earlier=np.full((n_subsets, SLOTS), -1, np.int32),
+    )
+    return subsets, sweep_of_shape(np.ones(n_levels, np.int64), n_rows, 1, 1, manhattan=manhattan)
+
+
+@compiled
+def classify_subsets(
+    reference: Layout,
+    no_bundles: RoughArray,
+    queries: Layout,
+    scale: FloatArray,
+    rules: VoteRules,
+    workspace: Workspace,
+    subsets: Subsets,
+    predicted: ClassArray,
+) -> None:
+    """Fill `predicted`, which is queries x subsets x weightings x ks."""
+    sweep, shortlist = workspace.sweep, workspace.shortlist
+    last, pages = len(sweep.counts) - 1, (0, len(reference.blocks))
+    for place in range(len(queries.origin)):
+        query = queries.origin[place]
+        values, rough = queries.values[query], queries.blocks[place // BLOCK, :, place % BLOCK]
+        for s in range(len(subsets.variables)):
+            for level in range(subsets.shared[s], last + 1):
+                variable = uintp(subsets.variables[s, uintp(level)])
+                _add_variable(sweep, subsets, reference.blocks, rough, uintp(level), variable)
+            features, winners = subsets.features[: sweep.counts[uintp(last)]], predicted[query, s]
+
+            # Where hundreds of neighbours tie, most queries repeat an earlier one.
+            slot = uintp(min(abs(subsets.marks[uintp(last)]), 2.0**52)) % uintp(SLOTS)
+            earlier = subsets.earlier[s, slot]
+            if earlier >= 0 and _are_equal(values, queries.values[uintp(earlier)], features):
+                copy_winners(predicted[uintp(earlier), s], winners)
+                continue
+            limit, margin = find_limit(sweep, shortlist, 0, last, pages[0], pages[1])
+            size = list_candidates(
+                sweep, shortlist, no_bundles, 0, last, pages, limit, workspace.pairs
+            )
+            _, n_voters = hold_vote(
+                workspace, size, margin, reference, rules, values, scale, features, False, winners
+            )
+            if n_voters > shortlist.k:
+                subsets.earlier[s, slot] = query
+
+
+@inlined
+def _add_variable(
+    sweep: Sweep,
+    subsets: Subsets,
+    blocks: RoughArray,
+    query: RoughArray,
+    level: uintp,
+    variable: uintp,
+) -> None:
+    """Make a level from the one below it and one variable's features."""
+    below, is_first = level - uintp(1), level == 0
+    count, norm = (0, 0.0) if is_first else (sweep.counts[below], sweep.norms[0, below])
+    mark = 0.0 if is_first else subsets.marks[below]
+    length = sweep.entries.shape[2]
+    source, target = (np.int64(level) - 1) * length, np.int64(level) * length
+    for feature in range(subsets.starts[variable], subsets.starts[variable + uintp(1)]):
+        value = query[uintp(feature)]
+        # With a constant, each metric gets a loop of its own.
+        if sweep.manhattan:
+            _add_feature(sweep.entries, source, target, blocks, feature, value, True)
+        else:
+            _add_feature(sweep.entries, source, target, blocks, feature, value, False)
+        subsets.features[uintp(count)] = feature
+        source, count = target, count + 1
+        # The sum of sizes is at least the Euclidean norm, and so serves both distances.
+        norm += abs(value)
+        mark += value * SPREAD * (count + SPREAD)
+    sweep.counts[level], sweep.norms[0, level], subsets.marks[level] = count, norm, mark
+
+
+@inlined
+def _add_feature(
+    entries: RoughArray,
+    source: int,
+    target: int,
+    blocks: RoughArray,
+    feature: int,
+    value: float,
+    manhattan: bool,
+) -> None:
+    for block in range(len(blocks)):
+        at = block * BLOCK
+        so_far = load(entries, source + at, BLOCK) if source >= 0 else filled(np.float32(0), BLOCK)
+        column = load(blocks, (block * blocks.shape[1] + feature) * BLOCK, BLOCK)
+        store(entries, target + at, plus_term(so_far, column, value, manhattan))
+
+
+@inlined
+def _are_equal(row: FloatArray, other: FloatArray, features: IntArray) -> bool:
+    differences = 0
+    for feature in features:
+        differences += row[uintp(feature)] != other[uintp(feature)]
+    return differences == 0
