@@ -9,6 +9,10 @@ MAX_CELLS = 250_000_000
 MAX_CLASSES = 1_000
 
 
+class LimitError(UserError):
+    """A table that is too large, however it is read."""
+
+
 def check_bytes(source: str, size: int) -> None:
     """Refuse a file that is too large, on disk or once decompressed."""
     _check(source, size, MAX_BYTES, "bytes (uncompressed)")
@@ -28,7 +32,7 @@ def check_cells(source: str, cells: int) -> None:
 
 def _check(source: str, count: int, limit: int, unit: str) -> None:
     if count > limit:
-        raise UserError(
+        raise LimitError(
             f"{source} is past the limit of {limit:,} {unit}.\n"
             "Save only the rows and columns that the study needs."
         )

@@ -16,8 +16,12 @@ from knnflow.data.limits import check_bytes
 from knnflow.data.names import quote
 from knnflow.data.reading.delimited import read_delimited
 from knnflow.data.reading.frames import read_feather, read_parquet
+from knnflow.data.reading.geo import read_series_matrix
 from knnflow.data.reading.parts import Part, choose_part
+from knnflow.data.reading.r_data import read_r_data
+from knnflow.data.reading.statistical import read_statistical, read_xport
 from knnflow.data.reading.table import ReadOptions, Table
+from knnflow.data.reading.weka import read_arff
 from knnflow.data.reading.workbook import WORKBOOK_MEMBERS, read_workbook
 from knnflow.errors import UserError
 
@@ -129,6 +133,22 @@ FORMATS = (
     Format("a workbook", rb"\xd0\xcf\x11\xe0", read_workbook),
     Format("a Parquet file", rb"PAR1.*\0", read_parquet),
     Format("a Feather file", rb"ARROW1\0", read_feather),
+    Format("an SPSS file", rb"\$FL[23]@", partial(read_statistical, "sav")),
+    Format("an SPSS portable file", rb".{40}ASCII SPSS PORT", partial(read_statistical, "por")),
+    Format(
+        "a Stata file",
+        rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+        partial(read_statistical, "dta"),
+    ),
+    Format("a SAS file", rb"\0{12}\xc2\xea\x81\x60", partial(read_statistical, "sas7bdat")),
+    Format("a SAS transport file", rb"HEADER RECORD\*{7}LIB", read_xport),
+    Format(
+        "an R data file",
+        rb"RD[ABX][23]\r?\n|X\n\0{3}[\x02\x03]|A\r?\n[23]\r?\n\d{6}\r?\n",
+        read_r_data,
+    ),
+    Format("an ARFF file", _TEXT + rb"(?:%[^\r\n]*+\s*+)*+(?i:@relation)\s", read_arff),
+    Format("a GEO series matrix", _TEXT + rb'"?!Series_', read_series_matrix),
     Format("a Feather file of version 1", rb"FEA1\0"),
     Format("an Arrow stream", rb"\xff\xff\xff\xff"),
     Format("an ORC file", rb"ORC[\0-\x08\x0a\x0e-\x1f].*\0"),

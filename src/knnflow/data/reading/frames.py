@@ -1,6 +1,6 @@
 """Tables whose columns already have types: Parquet and Feather files, and DataFrames."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -66,6 +66,23 @@ def as_arrow(cells: "pd.Series[Any] | Sequence[object]") -> pa.Array:
         return pa.array(cells, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError):
         return pa.array(pd.Series(cells).astype("string"), from_pandas=True)
+
+
+def labelled(codes: pa.Array, labels: Mapping[Any, str], *, is_ordinal: bool) -> pa.Array:
+    """Replace codes by their value labels, unless only a few values of a scale have one."""
+    present = codes.drop_null().unique().to_pylist() if labels else []
+    if not present or 3 * sum(code in labels for code in present) < 2 * len(present):
+        return codes
+    # Stata also labels its missing values, which are letters among the numbers.
+    is_coded_as_text = isinstance(present[0], str)
+    known = {code for code in labels if isinstance(code, str) == is_coded_as_text and code == code}
+    levels = sorted(known.union(present))
+    texts = [
+        labels.get(code) or (code if is_coded_as_text else f"code {code:.15g}") for code in levels
+    ]
+    kind = pa.string() if is_coded_as_text else pa.float64()
+    positions = pc.index_in(codes.cast(kind), pa.array(levels, kind))
+    return pa.DictionaryArray.from_arrays(positions, texts, ordered=is_ordinal)
 
 
 def typed_table(

@@ -185,6 +185,8 @@ def _is_header(
     if not numeric:
         return stands_out
     if words or stands_out:
+        if count_expected(options.expected_names, options):  # Only a header can hold a name.
+            return True
         raise UserError(
             f"{source}, line {first.line}: this could be a header or a row of data.\n"
             f"Set {options.prefix}header to true or false."

@@ -1,0 +1,119 @@
+"""R data frames and matrices, in rda and rds files."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from knnflow.data.limits import check_cells, check_shape
+from knnflow.data.names import make_unique
+from knnflow.data.reading.frames import as_arrow, labelled, typed_table
+from knnflow.data.reading.parts import Part, choose_part
+from knnflow.data.reading.table import ReadOptions, Table
+
+
+def read_r_data(source: str, content: bytes, options: ReadOptions) -> Table:
+    """Read the one table among the saved objects, or the one that `options` names."""
+    from rdata.conversion import DEFAULT_CLASS_MAP, convert
+    from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
+
+    def expand_sequence(kind: bytes, state: Any) -> Any:
+        check_cells(source, int(state.value[0]))  # R stores 1:1e9 in a few bytes.
+        return DEFAULT_ALTREP_MAP[kind](state)
+
+    sequences = {k: partial(expand_sequence, k) for k in (b"compact_intseq", b"compact_realseq")}
+    classes = {
+        **DEFAULT_CLASS_MAP,
+        "data.frame": _Frame,
+        "Date": partial(_as_time, "D"),
+        "POSIXct": partial(_as_time, "s"),
+        "haven_labelled": _as_labelled,
+    }
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Of every class that falls back on its parent.
+        parsed = parse_data(content, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **sequences})
+        encoding = options.encoding or parsed.extra.encoding or "utf-8"
+        saved = convert(parsed, classes, default_encoding=encoding)
+    parts = [
+        Part(name, partial(frame.read, source, options), frame.columns.__len__)
+        for name, frame in _frames("", saved)
+    ]
+    if len(parts) == 1 and not parts[0].name:
+        return parts[0].read()
+    return choose_part(source, parts, options, noun="data frame")
+
+
+class _Frame:
+    """A data frame whose columns keep what pandas would lose, or could not hold."""
+
+    def __init__(self, columns: Any, attributes: Mapping[str, Any]) -> None:
+        self.columns = dict(columns if isinstance(columns, Mapping) else enumerate(columns, 1))
+        self.row_names = np.asarray(attributes.get("row.names", ()))
+
+    def read(self, source: str, options: ReadOptions) -> Table:
+        """Convert to a table. Row names that are not numbers become its first column."""
+        columns = list(_flatten("", self.columns))
+        has_names = self.row_names.dtype.kind in "UO" and len(self.row_names) > 0
+        if has_names:
+            columns.insert(0, ("", self.row_names))
+        check_shape(source, len(columns[0][1]) if columns else 0, len(columns))
+        names = [name for name, _ in columns]
+        table = typed_table(source, options, names, [_as_column(cells) for _, cells in columns])
+        return replace(table, index_columns=frozenset([0] if has_names else []))
+
+
+def _as_frame(value: Any) -> _Frame | None:
+    """Return a data frame as it is, and a matrix as one."""
+    if isinstance(value, _Frame) or getattr(value, "ndim", 0) != 2:
+        return value if isinstance(value, _Frame) else None
+    dimensions, names = getattr(value, "dims", "ij"), getattr(value, "coords", {})
+    rows, columns = (np.asarray(names.get(dimension, ())) for dimension in dimensions)
+    cells = getattr(value, "values", value)
+    headings = make_unique(list(map(str, columns)) or [f"V{i + 1}" for i in range(cells.shape[1])])
+    return _Frame(dict(zip(headings, cells.T, strict=True)), {"row.names": rows})
+
+
+def _frames(name: str, value: Any) -> Iterator[tuple[str, _Frame]]:
+    """Find the tables among the objects and within named lists, as `study$counts`."""
+    if frame := _as_frame(value):
+        yield name, frame
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _frames(f"{name}${key}" if name else str(key), inner)
+
+
+def _flatten(prefix: str, columns: Mapping[Any, Any]) -> Iterator[tuple[str, Any]]:
+    """Spread a column that is itself a matrix or a data frame, such as spectra."""
+    for name, cells in columns.items():
+        if inner := _as_frame(cells):
+            yield from _flatten(f"{prefix}{name}.", inner.columns)
+        else:
+            yield f"{prefix}{name}", cells
+
+
+def _as_column(cells: Any) -> pa.Array:
+    if isinstance(cells, pa.Array):
+        return cells
+    return as_arrow(cells if isinstance(cells, np.ma.MaskedArray) else pd.Series(cells))
+
+
+def _as_time(unit: Any, values: Any, _: Mapping[str, Any]) -> Any:
+    return pd.to_datetime(np.ma.filled(values.astype(float), np.nan), unit=unit, errors="coerce")
+
+
+def _as_labelled(values: Any, attributes: Mapping[str, Any]) -> pa.Array:
+    """Convert a column that the haven package read from SPSS or Stata."""
+    cells = pd.Series(values)
+    cells = cells.mask(cells.isin(np.asarray(attributes.get("na_values", ()))))
+    if "na_range" in attributes:
+        cells = cells.mask(cells.between(*attributes["na_range"]))
+    codes = attributes.get("labels")
+    labels = {}
+    if hasattr(codes, "coords"):
+        labels = dict(zip(codes.values.tolist(), codes[codes.dims[0]].values.tolist(), strict=True))
+    return labelled(as_arrow(cells), labels, is_ordinal=False)

@@ -1,0 +1,186 @@
+"""Joining a sample sheet to a table, on the id, whatever each file calls that column."""
+
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from knnflow.data.limits import check_shape
+from knnflow.data.names import quote, quote_some
+from knnflow.data.reading.cells import read_ids
+from knnflow.data.reading.layout import is_word
+from knnflow.data.reading.table import Remark, Table
+from knnflow.errors import UserError
+from knnflow.phrases import counted
+
+_SEARCHED_AT_EACH_SIDE = 25
+_JUDGED_ROWS = 100
+
+
+class _Ids(NamedTuple):
+    """A column that may name the samples."""
+
+    position: int
+    name: str
+    cells: pa.Array
+    are_words: bool
+
+
+class _Match(NamedTuple):
+    """How two columns pair the rows. The greatest `merit` is the most credible."""
+
+    merit: tuple[bool, int, bool]
+    own: _Ids
+    other: _Ids
+    rows: pa.Array
+    """For each row of the table its row in the sheet, or null."""
+
+
+def join_sheet(table: Table, sheet: Table) -> Table:
+    """Add the sheet's columns to the table, as annotations."""
+    options = table.options
+    match = _best_match(table, sheet)
+    _refuse_repeats(table, match.own)
+    _refuse_repeats(sheet, match.other)
+    own_id, n_matched = match.own.position, len(match.rows) - match.rows.null_count
+
+    # A second copy of the label would be a feature that gives it away.
+    roles = [name for name in (options.label, *options.expected_names) if name]
+    in_sheet = [name for name in roles if sheet.index.find(name)]
+    copies = {position for name in in_sheet for position in table.index.find(name)} - {own_id}
+    headings = list(table.headings or table.names)
+    for position in copies:
+        headings[position] += f" in {table.source}"
+    if options.id and not table.index.find(options.id):
+        headings[own_id] = options.id
+    is_wanted = any(match.other.position in sheet.index.find(name) for name in in_sheet)
+    skips_id = not is_wanted or bool(replace(table, headings=headings).index.find(match.other.name))
+    added = [i for i in range(len(sheet.columns)) if not (skips_id and i == match.other.position)]
+    places = {position: place for place, position in enumerate(added, len(table.columns))}
+    check_shape(f"{table.source}, with {sheet.source},", len(table), len(headings) + len(added))
+    columns = [sheet.columns[position].take(match.rows) for position in added]
+    joined = replace(
+        table,
+        headings=headings + [sheet.names[position] for position in added],
+        columns=table.columns + [c.fill_null("") if c.type == pa.string() else c for c in columns],
+        annotations=table.annotations | copies | set(places.values()),
+        orders={**table.orders, **{places[i]: o for i, o in sheet.orders.items() if i in places}},
+        id_column=own_id,
+        remarks=table.remarks + _remarks(table, sheet, match, n_matched),
+    )
+    if options.every_row:
+        return joined
+    return joined.take(np.flatnonzero(match.rows.is_valid().to_numpy(zero_copy_only=False)))
+
+
+def _remarks(table: Table, sheet: Table, match: _Match, n_matched: int) -> tuple[Remark, ...]:
+    columns = f"{quote(match.own.name)} with {quote(match.other.name)} in {sheet.source}"
+    remarks = [r._replace(phrase=f"{r.phrase} ({sheet.source})") for r in sheet.remarks]
+    remarks.append(Remark("kept", "joined", f"{counted(n_matched, 'sample')}, matching {columns}"))
+    if (unlisted := len(table) - n_matched) and not table.options.every_row:
+        phrase = f"{counted(unlisted, 'sample')} of {table.source} that {sheet.source} lacks"
+        remarks.append(Remark("dropped", "only_in_table", phrase))
+    if unmeasured := len(sheet) - n_matched:
+        phrase = f"{counted(unmeasured, 'sample')} of {sheet.source} that {table.source} lacks"
+        remarks.append(Remark("ignored", "only_in_sheet", phrase))
+    return tuple(remarks)
+
+
+def _best_match(table: Table, sheet: Table) -> _Match:
+    name, setting = table.options.id, f"{table.options.prefix}id"
+    if name and not sheet.index.find(name) and not table.is_turned:
+        own = [_ids(table, table.position(name, setting=setting))]
+    else:
+        own = _candidates(table, name)
+    others = _candidates(sheet, name)
+    matches = [match for pair in product(own, others) if (match := _match(*pair))]
+    if not matches:
+        examples = [
+            quote_some(ids[0].cells.drop_null()[:3].to_pylist()) if ids else "none found"
+            for ids in (sorted(side, key=lambda ids: not ids.are_words) for side in (own, others))
+        ]
+        raise UserError(
+            f"{table.source} and {sheet.source} have no sample id in common. The first has "
+            f"{examples[0]}; the second has {examples[1]}.\n"
+            f"Spell the ids alike in both, or name their column in {setting}."
+        )
+    best = max(matches, key=lambda match: match.merit)
+    for match in matches:
+        if match.merit == best.merit and not match.rows.equals(best.rows):
+            names = dict.fromkeys(
+                ids.name for ids in (best.own, match.own, best.other, match.other)
+            )
+            raise UserError(
+                f"{table.source} and {sheet.source} could be joined on any of "
+                f"{quote_some(list(names))}.\nName the column of ids in {setting}."
+            )
+    return best
+
+
+def _ids(table: Table, position: int) -> _Ids:
+    cells = read_ids(table.columns[position])
+    are_words = any(map(is_word, cells.drop_null()[:_JUDGED_ROWS].to_pylist()))
+    return _Ids(position, table.names[position], cells, are_words)
+
+
+def _candidates(table: Table, name: str | None) -> list[_Ids]:
+    """List the columns that may hold ids: words or whole numbers that mostly differ."""
+    if table.id_column is not None:
+        return [_ids(table, table.id_column)]
+    if name and (named := table.index.find(name)):
+        return [_ids(table, named[0])]
+    everywhere, side = range(len(table.columns)), _SEARCHED_AT_EACH_SIDE
+    found = []
+    for position in (*everywhere[:side], *everywhere[side:][-side:]):
+        first = read_ids(table.columns[position][:_JUDGED_ROWS]).drop_null().to_pylist()
+        is_varied = 2 * len(set(first)) > len(first) or position == 0
+        if first and is_varied and all(cell.isdigit() or is_word(cell) for cell in first):
+            found.append(_ids(table, position))
+    # The row numbers that R and pandas write would pair any two files, by position.
+    return [ids for ids in found if not _is_row_number(table, ids)] or found
+
+
+def _is_row_number(table: Table, ids: _Ids) -> bool:
+    is_unnamed = bool(table.headings and not table.headings[ids.position])
+    if ids.are_words or not (is_unnamed or ids.position in table.index_columns):
+        return False
+    first = ids.cells[:_JUDGED_ROWS].to_pylist()
+    return any(first == [str(row + start) for row in range(len(first))] for start in (0, 1))
+
+
+def _match(own: _Ids, other: _Ids) -> _Match | None:
+    rows = pc.index_in(own.cells, other.cells, skip_nulls=True)
+    if rows.null_count:
+        loose = [_loosen(ids.cells) for ids in (own, other)]
+        if all(_count(a) == _count(b.cells) for a, b in zip(loose, (own, other), strict=True)):
+            rows = pc.index_in(*loose, skip_nulls=True)
+    shared = _count(rows)
+    are_words = own.are_words or other.are_words
+    is_same_name = own.name.casefold() == other.name.casefold()
+    # Numbers also coincide by chance, so many of them must.
+    enough = 1 if are_words or is_same_name else min(_count(own.cells), _count(other.cells)) / 2
+    if shared < max(enough, 1):
+        return None
+    is_credible = is_same_name or are_words
+    return _Match((is_credible, shared, are_words), own, other, rows)
+
+
+def _count(cells: pa.Array) -> int:
+    return int(pc.count_distinct(cells).as_py())
+
+
+def _loosen(ids: pa.Array) -> pa.Array:
+    """Overlook case, leading zeros and what R does to a column name: `7-a` becomes `X7.a`."""
+    ids = pc.replace_substring_regex(pc.utf8_lower(ids), r"[^\pL\pN]", ".")
+    return pc.replace_substring_regex(ids, r"^x?0*(\d.*)$", r"\1")
+
+
+def _refuse_repeats(table: Table, ids: _Ids) -> None:
+    first = pc.index_in(ids.cells, ids.cells, skip_nulls=True).to_numpy(zero_copy_only=False)
+    if len(repeats := np.flatnonzero(first < np.arange(len(table)))):
+        earlier = f"{table.line_word} {table.lines[int(first[repeats[0]])]}"
+        problem = f"is also the id in {earlier}.\nGive each sample one id of its own."
+        raise table.cell_error(repeats[0], ids.position, problem)

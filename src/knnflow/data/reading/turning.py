@@ -1,0 +1,174 @@
+"""Tables with a column for each sample, as expression and metabolite matrices come."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from knnflow.data.limits import check_shape
+from knnflow.data.names import NameIndex, quote, quote_some
+from knnflow.data.reading.cells import as_text, distinct, is_text
+from knnflow.data.reading.layout import count_expected, is_word
+from knnflow.data.reading.notation import is_number, split_unit
+from knnflow.data.reading.table import Remark, Table, count_from_one
+from knnflow.errors import UserError
+from knnflow.method.arrays import BoolArray
+from knnflow.phrases import counted
+
+_JUDGED_CELLS = 20_000
+_FEWEST_JUDGED_ROWS = 12
+_BLOCK_CELLS = 250_000
+_FEWEST_BLOCK_ROWS = 256
+_WORDS_PER_NUMBER = 4
+_ROWS_SEARCHED_FOR_IDS = 5
+
+
+def turn(table: Table) -> Table:
+    """Make each sample a row. The header becomes the first column, and each row a further one."""
+    check_shape(f"{table.source}, once turned,", 0, len(table))
+    first = min(table.index_columns, default=0)
+    samples = _sample_columns(table, [i for i in range(len(table.columns)) if i != first])
+    if not samples:
+        raise UserError(
+            f"{table.source} has no column of samples beside its first column.\n"
+            f"Check {table.options.prefix}transpose and {table.options.prefix}separator."
+        )
+    beside = [first, *sorted(set(range(len(table.columns))) - {first, *samples})]
+    naming, names = _name_rows(table, beside, samples)
+    columns = _turn_cells([table.columns[position] for position in samples])
+    turned = Table(
+        table.source,
+        table.options,
+        names,
+        columns,
+        rows=count_from_one(len(samples)),
+        lines=np.array(samples, dtype=np.int64) + 1,
+        line_word="column",
+        separator=table.separator,
+        remarks=table.remarks,
+        is_turned=True,
+    )
+    if table.headings:
+        corners = [table.headings[position] for position in beside]
+        turned = _with_header(turned, corners, [table.headings[position] for position in samples])
+    phrase = f"each column as a sample, naming the rows by {quote(table.names[naming])}"
+    turned = turned.with_remark(Remark("encoded", "turned", phrase))
+    if unused := [table.names[position] for position in beside if position != naming]:
+        phrase = f"{counted(len(unused), 'column')} beside the samples: {quote_some(unused)}"
+        turned = turned.with_remark(Remark("ignored", "annotation_columns", phrase))
+    return turned
+
+
+def _sample_columns(table: Table, positions: list[int]) -> list[int]:
+    """Tell the samples from annotations, by what a spread of their cells holds."""
+    companions = _companions(table.headings or [])
+    positions = [position for position in positions if position not in companions]
+    if not positions:
+        return []
+    n_rows = min(len(table), max(_FEWEST_JUDGED_ROWS, _JUDGED_CELLS // len(positions)))
+    rows = pa.array(np.linspace(0, len(table) - 1, n_rows).astype(np.int64))
+    judged = pa.concat_arrays([as_text(table.columns[i].take(rows)) for i in positions])
+    cells, codes = distinct(judged)
+    codes = codes.reshape(len(positions), n_rows)
+    bare = [split_unit(cell.lstrip("<>≤≥= "))[0] for cell in cells]
+    numbers = np.array(list(map(is_number, bare)))[codes]
+    words = np.array(list(map(is_word, bare)))[codes]
+    is_numeric = numbers.any(axis=1) & _has_few_words(numbers, words)
+
+    # Samples of text, such as genotypes, use the same few words as each other.
+    columns_using = np.bincount(np.concatenate([np.unique(column) for column in codes]))
+    shares_words = ~is_numeric & (2 * (words & (columns_using[codes] > 2)).sum(axis=1) > n_rows)
+    if shares_words.sum() > 2 * is_numeric.sum():
+        is_sample = shares_words
+    else:
+        measured = numbers[is_numeric].sum(axis=0) > words[is_numeric].sum(axis=0)
+        is_sample = _has_few_words(numbers[:, measured], words[:, measured])
+    is_named = [bool(table.headings and table.headings[position]) for position in positions]
+    is_sample &= (numbers | words).any(axis=1) | is_named
+    return [position for position, keep in zip(positions, is_sample, strict=True) if keep]
+
+
+def _has_few_words(numbers: BoolArray, words: BoolArray) -> BoolArray:
+    return np.asarray(words.sum(axis=1) <= _WORDS_PER_NUMBER * numbers.sum(axis=1))
+
+
+def _companions(headings: Sequence[str]) -> set[int]:
+    """Find the columns that follow every sample under one heading, such as `call`."""
+    places: dict[str, list[int]] = {}
+    for position, heading in enumerate(headings):
+        places.setdefault(heading, []).append(position)
+    single = {found[0] for found in places.values() if len(found) == 1}
+    companions: set[int] = set()
+    for found in places.values():
+        if len(found) > 2 and len(steps := set(np.diff(found).tolist())) == 1:
+            step = steps.pop()
+            if all(single.intersection(range(end - step + 1, end)) for end in found):
+                companions.update(found)
+    return companions
+
+
+def _name_rows(table: Table, beside: list[int], samples: list[int]) -> tuple[int, list[str]]:
+    """Choose the annotation column with the fewest repeats and gaps, and name the rows by it."""
+    leading = [position for position in beside if position < samples[0]] or beside[:1]
+    texts = {i: as_text(table.columns[i]).to_pylist() for i in dict.fromkeys([beside[0], *leading])}
+    # A row of labels fills only some of these columns. It must not sway the choice, because new
+    # samples come without it.
+    slack = min(_ROWS_SEARCHED_FOR_IDS, len(table) // 2)
+    repeats = {
+        position: sum(count - 1 for cell, count in Counter(cells).items() if cell)
+        + max(cells.count("") - slack, 0)
+        for position, cells in texts.items()
+    }
+    naming = min(repeats, key=repeats.__getitem__)
+    names = texts.pop(naming)
+    for cells in texts.values():
+        names = [name or cell for name, cell in zip(names, cells, strict=True)]
+    return naming, names
+
+
+def _turn_cells(columns: list[pa.Array]) -> list[pa.Array]:
+    if any(map(is_text, columns)):
+        columns = list(map(as_text, columns))
+    elif len({column.type for column in columns}) > 1:
+        columns = [column.cast(pa.float64(), safe=False) for column in columns]
+    width, height = len(columns), len(columns[0])
+    # A block at a time stays in the cache.
+    step = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // width)
+    turned = []
+    for start in range(0, height, step):
+        block = pa.concat_arrays([column.slice(start, step) for column in columns])
+        block = block.take(np.arange(len(block), dtype=np.int32).reshape(width, -1).T.ravel())
+        turned += [block.slice(offset, width) for offset in range(0, len(block), width)]
+    return turned
+
+
+def _with_header(turned: Table, corners: list[str], header: list[str]) -> Table:
+    """Put the header first, and find the row that names the samples: as a rule, the header."""
+    options, names = turned.options, turned.headings or []
+    columns = [pa.array(header, pa.string()), *turned.columns]
+    index = NameIndex(names)
+    if options.id and (found := index.find(options.id)):
+        id_column = found[0] + 1
+    else:
+        candidates = enumerate(columns[:_ROWS_SEARCHED_FOR_IDS])
+        id_column = next((i for i, column in candidates if _names_samples(column, i == 0)), 0)
+    roles = [name for name in (options.label, options.id) if name]
+    named = replace(options, expected_names=[*options.expected_names, *roles])
+    # The corner cell usually says what the rows are, and not what the header is.
+    own = [cell for cell in corners if count_expected([cell], named) and not index.find(cell)]
+    name = own[0] if own else corners[0] if id_column else options.id or "sample"
+    headings = [name, *names]
+    is_label = options.label is not None and NameIndex([name, "1"]).find(options.label) != []
+    if is_label and id_column == 0:
+        return replace(turned, headings=headings, columns=columns)
+    annotations = frozenset([0] if id_column and not is_label else [])
+    return replace(
+        turned, headings=headings, columns=columns, id_column=id_column, annotations=annotations
+    )
+
+
+def _names_samples(column: pa.Array, is_header: bool) -> bool:
+    cells = as_text(column).to_pylist()
+    return len(set(cells)) == len(cells) and (is_header or all(map(is_word, cells)))
