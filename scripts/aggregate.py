@@ -1,25 +1,19 @@
 """Average each cell's error over all splits, one chunk at a time, and choose a cell."""
 
-import numpy as np
-
-from knnflow.data.stored.chunks import read_chunk, read_grid
+from knnflow.data.stored.chunks import read_chunks, read_grid
+from knnflow.data.stored.files import write_json
 from knnflow.data.stored.parquet import write_table
-from knnflow.method.selection import select_cell
+from knnflow.method.protocol import Protocol
+from knnflow.pipeline.inputs import set_up, study_of
 from knnflow.pipeline.job import Job, run_job
-from knnflow.pipeline.stages import chunk_files
 
 
 def main(job: Job) -> None:
-    chunks = [job.results / name for name in chunk_files("search", job.settings)]
-    grid = read_grid(chunks[0])
-    selection = select_cell(lambda: map(read_chunk, chunks), grid, **job.section("select"))
-
-    is_selected = np.arange(len(selection.se)) == selection.selected
-    write_table(
-        job.output("aggregate/mean_error.parquet"),
-        grid.columns() | selection._asdict() | {"selected": is_selected},
-    )
-    job.write_json("aggregate/selected.json", grid.cells()[selection.selected]._asdict())
+    grid = read_grid(job.input.errors[-1])
+    protocol = set_up(Protocol, job, study_of(job))
+    selection = protocol.select(lambda: read_chunks(job.input.errors), grid)
+    write_table(job.output.mean_error, grid.columns() | selection.columns())
+    write_json(job.output.selected, grid.cells()[selection.selected]._asdict())
 
 
 if __name__ == "__main__":

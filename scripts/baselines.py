@@ -1,31 +1,24 @@
-"""Classify the hold-out with every model that is fixed in advance."""
+"""Fit the models fixed in advance, and classify the hold-out or some folds with them."""
 
-from knnflow.data.stored.outcomes import write_outcomes
-from knnflow.data.stored.study import load_study
-from knnflow.method.baselines import baseline_outcomes
+from knnflow.data.stored.answers import answer_lines, write_stacked
+from knnflow.data.stored.study import features_named
+from knnflow.method.fixed_models import fixed_models
+from knnflow.method.protocol import Protocol
+from knnflow.pipeline.chunks import numbers_in
+from knnflow.pipeline.inputs import set_up, study_of
 from knnflow.pipeline.job import Job, run_job
-from knnflow.pipeline.rivals import rival_outcomes
 
 
 def main(job: Job) -> None:
-    study = load_study(job.results)
-    training, validation = study.training(), study.validation()
-    positive = study.positive_class(job.settings["data.positive"])
-    rivals = rival_outcomes(
-        study,
-        job.settings["compare"],
-        positive=positive,
-        vote_ties=job.settings["search.vote_ties"],
-    )
-    baselines = baseline_outcomes(
-        training.values,
-        training.labels,
-        validation.values,
-        n_classes=len(study.classes),
-        positive=positive,
-    )
-    outcomes = {(name, None): outcome for name, outcome in baselines.items()} | rivals
-    write_outcomes(job.output("baselines/predictions.parquet"), outcomes, validation)
+    study = study_of(job)
+    whole, splits = set_up(Protocol, job, study), study.outer_folds() or [study.holdout()]
+    fewest_rows = min(len(outer.reference) for outer in splits)
+    models, lines = fixed_models(study, job.settings["compare"], fewest_rows, features_named), []
+    for outer in (splits[number] for number in numbers_in(job.chunk, len(splits))):
+        protocol = whole.within(outer.reference)
+        calls = {key: model(protocol, outer.scored.values) for key, model in models.items()}
+        lines.append(answer_lines(outer, calls))
+    write_stacked(job.output.answers, lines)
 
 
 if __name__ == "__main__":

@@ -1,35 +1,54 @@
-"""Review the chosen cell on the Monte Carlo splits, then fit it to all training rows."""
+"""Fit each chosen model to all training rows, deliver one, and classify any hold-out."""
 
+from knnflow.data.stored.answers import classify_outer, write_stacked
+from knnflow.data.stored.files import read_json, write_json
+from knnflow.data.stored.learned import read_learned
 from knnflow.data.stored.model_store import write_model
 from knnflow.data.stored.parquet import write_table
-from knnflow.data.stored.study import load_study
 from knnflow.method.grid import Cell, Grid
-from knnflow.method.review import review_cell, sweep_k
-from knnflow.pipeline.final_model import final_model, review_threshold
+from knnflow.method.panel.result import Panel
+from knnflow.method.procedure import Procedure, describe
+from knnflow.method.review import Review, sweep_k
+from knnflow.pipeline.inputs import set_up, study_of
 from knnflow.pipeline.job import Job, run_job
-from knnflow.pipeline.search_inputs import search_of, splitter_of
 
 
 def main(job: Job) -> None:
-    training = load_study(job.results).training()
-    cell = Cell(**job.read_json("aggregate/selected.json"))
-    positive = training.positive_class(job.settings["data.positive"])
-    search, splitter = search_of(job, training, Grid.around(cell)), splitter_of(job, training)
-    numbers = range(min(job.settings["select.review_splits"], job.settings["search.splits"]))
+    study = study_of(job)
+    procedure, cell = set_up(Procedure, job, study), Cell(**read_json(job.input.selected))
+    review = procedure.review(cell)
+    write_review(job, procedure, cell, review)
 
-    review = review_cell(search, cell, map(splitter.draw, numbers), positive)
+    learned = read_learned(job.input.learned[0].parent, job.input.probabilities, job.threads)
+    panels = read_json(job.input.panels)["best"] if job.settings["panel.size"] else []
+    models = {
+        "learned": procedure.finish_learned(learned),
+        "plain": procedure.finish_plain(cell, review),
+        **procedure.finish_panels(Panel(**panel) for panel in panels),
+    }
+    name = procedure.delivered(models)
+    model, threshold = procedure.deliver(models[name].model), models[name].threshold
+    write_model(job.output.model[0].parent, model, read_json(job.input.schema))
+    write_json(job.output.threshold, threshold and threshold._asdict())
+    described = {name: describe(tuned) for name, tuned in models.items()}
+    write_json(job.output.chosen, {"delivered": name, "models": described})
+
+    answers, predictions = classify_outer(study.holdout(), models, name, model, with_k=True)
+    write_stacked(job.output.answers, [answers])
+    write_stacked(job.output.predictions, [predictions])
+
+
+def write_review(job: Job, procedure: Procedure, cell: Cell, review: Review) -> None:
+    training = procedure.training
     rows = {"row": training.rows, "label": training.label_names()}
-    write_table(job.output("review/rows.parquet"), rows | review.by_row(training.labels))
-    write_table(job.output("review/features.parquet"), review.by_feature(training.features))
-    splits, n_reference = map(splitter.draw, numbers), splitter.smallest_reference()
-    sweep = sweep_k(search, training.labels, cell, splits, n_reference)
-    write_table(job.output("review/k_sweep.parquet"), sweep)
-    threshold = review_threshold(review, training, positive, job.settings["select.min_sensitivity"])
-    job.write_json("review/threshold.json", threshold and threshold._asdict())
-
-    model = final_model(job, training, cell, positive, threshold)
-    schema = job.read_json("clean/schema.json")
-    write_model(lambda name: job.output(f"model/{name}"), model, schema)
+    write_table(job.output.rows, rows | review.by_row(training.labels))
+    write_table(job.output.features, review.by_feature(training.features))
+    search, n_reference = (
+        procedure.search_of(Grid.around(cell)),
+        procedure.splitter.smallest_reference(),
+    )
+    splits = procedure.splits(range(procedure.n_review_splits))
+    write_table(job.output.k_sweep, sweep_k(search, training.labels, cell, splits, n_reference))
 
 
 if __name__ == "__main__":

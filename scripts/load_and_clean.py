@@ -5,34 +5,35 @@ from hashlib import sha256
 import numpy as np
 
 from knnflow.data.cleaning.clean_table import load_and_clean
+from knnflow.data.stored.files import write_json
 from knnflow.data.stored.parquet import write_matrix, write_table
+from knnflow.pipeline.inputs import reading_of
 from knnflow.pipeline.job import Job, run_job
 
 
 def main(job: Job) -> None:
-    data, files = job.section("data"), iter(job.tables())
-    path = next(files) if data.pop("path") else None
-    data["label"] = data["label"] or "diagnosis"
-    table = load_and_clean(
-        path, holdout_column=job.settings["holdout.column"], holdout_path=next(files, None), **data
-    )
+    table = load_and_clean(**reading_of(job))
 
-    write_table(job.output("clean/samples.parquet"), table.samples)
-    write_matrix(job.output("clean/features.parquet"), table.feature_names, table.values)
-    write_table(job.output("clean/ledger.parquet"), table.ledger)
-    job.write_json("clean/schema.json", table.schema)
-    digests = iter(
-        ([] if path else [sha256(table.values.tobytes()).hexdigest()]) + job.record["tables"]
-    )
+    write_table(job.output.samples, table.samples)
+    write_matrix(job.output.features, table.feature_names, table.values)
+    write_table(job.output.ledger, table.ledger)
+    write_json(job.output.schema, table.schema)
+    digests = job.table_digests
     facts = {
         "rows": len(table.samples),
         "rows_in_file": table.rows_in_file,
         "features": len(table.feature_names),
+        "variables": len({recipe["column"] for recipe in table.schema["features"].values()}),
         "missing_cells": int(np.isnan(table.values).sum()),
-        "notes": table.notes,
-        "digests": {"sha256": next(digests), "holdout_sha256": next(digests, None)},
+        "notes": [finding.text for finding in table.findings],
+        "findings": [finding._asdict() for finding in table.findings],
+        "digests": {
+            "sha256": digests.get("data.path") or sha256(table.values.tobytes()).hexdigest(),
+            "holdout_sha256": digests.get("holdout.path"),
+            "samples_sha256": digests.get("data.samples"),
+        },
     }
-    job.write_json("clean/table.json", facts)
+    write_json(job.output.table, facts)
 
 
 if __name__ == "__main__":

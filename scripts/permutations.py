@@ -1,22 +1,17 @@
-"""Repeat the whole procedure, choice included, on one chunk of shufflings of the labels."""
+"""Repeat search and choice on one chunk of shufflings of the labels."""
 
 from knnflow.data.stored.parquet import write_table
-from knnflow.data.stored.study import load_study
-from knnflow.pipeline.check_inputs import procedure_of
+from knnflow.method.checks import permuted_error
+from knnflow.method.procedure import Procedure
+from knnflow.pipeline.chunks import numbers_in
+from knnflow.pipeline.inputs import set_up, study_of
 from knnflow.pipeline.job import Job, run_job
-from knnflow.pipeline.stages import chunk_range
 
 
 def main(job: Job) -> None:
-    [chunk] = job.arguments
-    training = load_study(job.results).training()
-    procedure, repeats = procedure_of(job, training), list(chunk_range(chunk))
-    errors = [
-        procedure.permuted(training.values, training.labels, training.groups, repeat)
-        for repeat in repeats
-    ]
-    output = job.output(f"checks/permutations/{chunk}.parquet")
-    write_table(output, {"repeat": repeats, "error": errors})
+    procedure, repeats = set_up(Procedure, job, study_of(job)), list(numbers_in(job.chunk, 0))
+    errors = [permuted_error(procedure, repeat) for repeat in repeats]
+    write_table(job.output.repeats, {"repeat": repeats, "error": errors})
 
 
 if __name__ == "__main__":

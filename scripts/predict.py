@@ -6,9 +6,9 @@ from knnflow.saved_model import load_model
 
 
 def main(job: Job) -> None:
-    model = load_model(job.results / "model")
-    for name, table in zip(job.settings["predict"], job.tables(), strict=True):
-        write_table(job.output(f"predict/{name}.parquet"), model.predict(table))
+    model = load_model(job.input.model[0].parent)
+    for path, table in zip(job.output.predictions, job.tables.values(), strict=True):
+        write_table(path, model.predict(table))
 
 
 if __name__ == "__main__":

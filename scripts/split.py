@@ -1,31 +1,30 @@
-"""Set the hold-out aside, unless the table has chosen it already."""
+"""Set the hold-out aside or draw the outer folds, unless the table has chosen already."""
 
 import numpy as np
 
 from knnflow.data.stored.parquet import read_columns, write_table
 from knnflow.data.stored.study import encode
-from knnflow.errors import UserError
-from knnflow.method.splits import NOTHING_TO_SCORE, Splitter, Stream, number_groups
+from knnflow.method.design import draw_design
+from knnflow.method.splits import number_groups
 from knnflow.pipeline.job import Job, run_job
 
 
 def main(job: Job) -> None:
-    samples = read_columns(job.results / "clean/samples.parquet")
-    is_validation = samples["partition"] == "validation"
+    samples = read_columns(job.input.samples, ["row", "label", "group", "partition"])
+    rows, is_validation = samples["row"], samples["partition"] == "validation"
+    folds = np.empty((0, len(rows)), np.int64)
     if not is_validation.any():
-        splitter = Splitter(
-            encode(samples["label"])[1],
-            number_groups(samples["group"]),
-            fraction=job.settings["holdout.fraction"],
-            seed=job.settings["seed"],
-            stream=Stream.HOLDOUT,
+        labels, groups = encode(samples["label"])[1], number_groups(samples["group"])
+        is_validation, folds = draw_design(
+            labels, groups, seed=job.settings["seed"], **job.section("holdout")
         )
-        is_validation[splitter.draw(0).scored] = True
-    if not is_validation.any():
-        raise UserError(NOTHING_TO_SCORE)
+
+    partition = np.where(is_validation, "validation", "train")
+    write_table(job.output.partition, {"row": rows, "partition": partition})
+    repeat = np.arange(len(folds)).repeat(len(rows))
     write_table(
-        job.output("split/partition.parquet"),
-        {"row": samples["row"], "partition": np.where(is_validation, "validation", "train")},
+        job.output.folds,
+        {"row": np.tile(rows, len(folds)), "repeat": repeat, "fold": folds.ravel()},
     )
 
 

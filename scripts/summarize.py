@@ -1,18 +1,35 @@
 """Join the checks' chunks, and put the study's answer in one file."""
 
-from knnflow.data.stored.parquet import read_stacked, write_table
+from knnflow.data.stored.chunks import read_grid
+from knnflow.data.stored.files import read_json, write_json
+from knnflow.data.stored.frames import read_frame, read_stacked
+from knnflow.data.stored.parquet import write_table
+from knnflow.method.protocol import Protocol
+from knnflow.pipeline.inputs import set_up, study_of
 from knnflow.pipeline.job import Job, run_job
-from knnflow.pipeline.stages import chunk_files
-from knnflow.pipeline.summary import build_summary
+from knnflow.report.summary import Results, build_summary
 
 
 def main(job: Job) -> None:
-    checks = {}
-    for check in ("nested", "permutations"):
-        checks[check] = read_stacked(job.results / n for n in chunk_files(check, job.settings))
-        if checks[check]:
-            write_table(job.output(f"checks/{check}.parquet"), checks[check])
-    job.write_json("summary.json", build_summary(job, **checks))
+    files, study = job.input, study_of(job)
+    checks = {check: read_stacked(getattr(files, check)) for check in ("nested", "permutations")}
+    for check in checks.keys() & vars(job.output):
+        write_table(getattr(job.output, check), checks[check])
+    results = Results(
+        table=read_json(files.table),
+        grid=read_grid(files.mean_error),
+        cells=read_frame(files.mean_error),
+        learned=read_json(files.learned),
+        panels=read_json(files.panels) if job.settings["panel.size"] else None,
+        chosen=read_json(files.chosen),
+        threshold=read_json(files.threshold),
+        metrics=read_frame(files.metrics),
+        comparisons=read_frame(files.comparisons),
+        confusion=read_frame(files.confusion),
+        learning_curve=read_frame(files.learning_curve),
+        **checks,
+    )
+    write_json(job.output.summary, build_summary(study, set_up(Protocol, job, study), results))
 
 
 if __name__ == "__main__":

@@ -1,32 +1,47 @@
-"""Classify the hold-out with the saved model, and score it beside the models fixed in advance."""
+"""Score every model on the rows that it never saw."""
 
-from knnflow.data.stored.model_store import read_model
-from knnflow.data.stored.outcomes import Outcomes, read_outcomes
-from knnflow.data.stored.parquet import read_columns, write_lines, write_table
-from knnflow.data.stored.study import load_study
-from knnflow.method.outcome import outcome_of_shares
+import pandas as pd
+
+from knnflow.data.stored.frames import arrange_answers, read_frame, read_stacked
+from knnflow.data.stored.parquet import write_table
+from knnflow.method.protocol import Protocol
+from knnflow.pipeline.inputs import set_up, study_of
 from knnflow.pipeline.job import Job, run_job
-from knnflow.pipeline.scorecard import comparison_lines, confusion_lines, metric_lines
+from knnflow.validation.tables import (
+    calibration_table,
+    comparisons_table,
+    confusion_table,
+    metrics_table,
+    net_benefit_table,
+    subgroups_table,
+)
 
 
 def main(job: Job) -> None:
-    model, _ = read_model(job.results / "model")
-    study = load_study(job.results, list(model.features))
-    validation, k = study.validation(), model.classifier.k
-    answers = model.predict(validation.values[:, study.columns_of(model.features)])
-    ids = read_columns(job.results / "clean/samples.parquet", ["id"])["id"][~study.is_training]
-    rows = {"row": validation.rows, "id": ids, "label": validation.label_names()}
-    write_table(job.output("validate/predictions.parquet"), rows | model.tabulate(answers))
+    study = study_of(job)
+    protocol = set_up(Protocol, job, study)
+    validation = study.validation(protocol.positive, job.settings["seed"])
+    ids = read_frame(job.input.samples).set_index("row")["id"]
+    predictions = read_stacked(job.input.predictions).sort_values(["repeat", "row"])
+    predictions.insert(1, "id", ids.loc[predictions["row"]].array)
+    write_table(job.output.predictions, predictions)
+    baselines = read_stacked(job.input.baselines)
+    write_table(job.output.baselines, baselines)
 
-    selected = outcome_of_shares(answers.predicted, answers.shares, model.positive)
-    outcomes: Outcomes = {("selected", k): selected}
-    if model.threshold is not None:
-        outcomes["selected_plain_vote", k] = selected._replace(predicted=answers.by_plain_vote)
-    outcomes |= read_outcomes(job.results / "baselines/predictions.parquet", validation)
-    metrics = metric_lines(outcomes, validation, positive=model.positive, seed=job.settings["seed"])
-    write_lines(job.output("validate/metrics.parquet"), metrics)
-    write_lines(job.output("validate/confusion.parquet"), confusion_lines(outcomes, validation))
-    write_lines(job.output("validate/comparisons.parquet"), comparison_lines(outcomes, validation))
+    models = arrange_answers(pd.concat([read_stacked(job.input.answers), baselines]), study.classes)
+    write_table(job.output.metrics, metrics_table(validation, models))
+    write_table(job.output.confusion, confusion_table(validation, models))
+    write_table(
+        job.output.comparisons, comparisons_table(validation, models, metric=protocol.metric)
+    )
+    write_table(job.output.calibration, calibration_table(validation, models))
+    write_table(job.output.net_benefit, net_benefit_table(validation, models))
+    subgroups = pd.DataFrame()
+    if hasattr(job.input, "subgroups"):
+        subgroups = (
+            read_frame(job.input.subgroups).set_index("row").loc[study.rows[study.validated()]]
+        )
+    write_table(job.output.subgroups, subgroups_table(validation, models, subgroups))
 
 
 if __name__ == "__main__":

@@ -30,7 +30,9 @@ SECTIONS = {
     "holdout": config.Holdout,
     "search": config.Search,
     "select": config.Select,
-    "compare": config.Rival,
+    "compare": config.Comparison,
+    "panel": config.Panel,
+    "report": config.Report,
     "checks": config.Checks,
     "plots": config.Plots,
 }

@@ -5,11 +5,27 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from knnflow.errors import UserError
-    from knnflow.estimator import KNeighborsSearchCV
+    from knnflow.estimators.learned import LearnedKNeighborsClassifier
+    from knnflow.estimators.search import KNeighborsSearchCV
     from knnflow.saved_model import load_model
+    from knnflow.study import load_results, run
 
-__all__ = ["KNeighborsSearchCV", "UserError", "load_model"]
-_MODULES = dict(zip(__all__, ["estimator", "errors", "saved_model"], strict=True))
+__all__ = [
+    "KNeighborsSearchCV",
+    "LearnedKNeighborsClassifier",
+    "UserError",
+    "load_model",
+    "load_results",
+    "run",
+]
+_MODULES = {
+    "KNeighborsSearchCV": "estimators.search",
+    "LearnedKNeighborsClassifier": "estimators.learned",
+    "UserError": "errors",
+    "load_model": "saved_model",
+    "load_results": "study",
+    "run": "study",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,28 +1,35 @@
-from knnflow.pipeline.resources import resources_of
-from knnflow.pipeline.wiring import BUNDLE, CLOCK, outputs_by_stage, script, table_arguments
+from knnflow.pipeline.chunks import CHUNK, FanOut
+from knnflow.pipeline.resources import Work, resources_of, table_shape
 
-ENVIRONMENT = str(BUNDLE / "environment.yml")
+CONFIG, SETTINGS, RESULTS = RUN.config, RUN.settings, RUN.results
+stage, chunks, script = RUN.stage, RUN.chunks, RUN.script
+
+# The settings that lead from training rows to the models, wherever that is repeated.
+PROCEDURE = ("seed", "search.*", "select.*", "panel.size", "data.positive")
+EARLIER_RUNS = RESULTS / "provenance/earlier_runs.json"
 
 
 wildcard_constraints:
-    chunk=r"\d+-\d+",
+    chunk=CHUNK,
 
 
-def provenance(stage):
-    """The inputs that rerun a stage when its settings, code or data change."""
-    clock = local(str(CLOCK))
-    return {
-        "record": ancient(RESULTS / PLAN.record_name(stage)),
-        "clock": clock if stage in PLAN.stale else ancient(clock),
-    }
+def needs(tables=None, **work):
+    """Memory and time for a job on the clean table, or on some of the user's files."""
+
+    def shape():
+        facts = None if tables else Path(rules.load_and_clean.output.table)
+        return table_shape(facts, (tables or CONFIG.study_tables()).values())
+
+    return resources_of(CONFIG.search, Work(**work), shape)
 
 
-def chunks(stage):
-    return [RESULTS / name for name in PLAN.chunks[stage]]
+def when(condition, **files):
+    """Files that only some studies have."""
+    return files if condition else {}
 
 
 def figures(category, *names):
     """Each figure as a PNG for `snakemake --report`, and in the format asked for beside it."""
     pngs = [report(RESULTS / f"plots/{name}.png", category=category) for name in names]
-    extra = PLAN.config.plots.format
+    extra = CONFIG.plots.format
     return pngs + [RESULTS / f"plots/{name}.{extra}" for name in names if extra != "png"]

@@ -1,110 +1,82 @@
-from knnflow.pipeline.plan import prediction_names
-
-MODEL_FILES = ["model.json", "samples.parquet", "features.parquet", "scaler.parquet"]
-CHECKS = [check for check in ("nested", "permutations") if PLAN.chunks[check]]
-
-
-rule fit_model:
-    """Review the chosen cell row by row, and fit it to all training rows."""
-    input:
-        **provenance("fit_model"),
-        **STUDY,
-        scaler=rules.normalize.output.scaler,
-        ranking=rules.rank_features.output.ranking,
-        schema=rules.load_and_clean.output.schema,
-        selected=rules.aggregate.output.selected,
-    output:
-        rows=RESULTS / "review/rows.parquet",
-        features=RESULTS / "review/features.parquet",
-        k_sweep=RESULTS / "review/k_sweep.parquet",
-        threshold=RESULTS / "review/threshold.json",
-        model=[RESULTS / "model" / name for name in MODEL_FILES],
-    log:
-        RESULTS / "logs/fit_model.log",
-    priority: 1
-    group:
-        "conclude"
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        **resources_of(PLAN, "fit_model"),
-    shell:
-        script("fit_model")
-
-
 rule validate:
-    """Score the model on the hold-out, beside those fixed in advance."""
+    """Score every model on the rows that it never saw."""
     input:
-        **provenance("validate"),
-        **STUDY,
-        model=rules.fit_model.output.model,
-        baselines=rules.baselines.output.predictions,
+        **LABELS,
+        **({"subgroups": rules.read_subgroups.output.subgroups} if CONFIG.report.subgroups else {}),
+        stage=stage("seed", "data.positive", "select.metric"),
+        folds=rules.split.output.folds,
+        answers=chunks(rules.fit_model.output.answers, rules.folds.output.answers),
+        predictions=chunks(rules.fit_model.output.predictions, rules.folds.output.predictions),
+        baselines=chunks(rules.baselines.output.answers),
     output:
         predictions=RESULTS / "validate/predictions.parquet",
+        baselines=RESULTS / "baselines/predictions.parquet",
         confusion=RESULTS / "validate/confusion.parquet",
         metrics=RESULTS / "validate/metrics.parquet",
         comparisons=RESULTS / "validate/comparisons.parquet",
+        calibration=RESULTS / "validate/calibration.parquet",
+        net_benefit=RESULTS / "validate/net_benefit.parquet",
+        subgroups=RESULTS / "validate/subgroups.parquet",
     log:
         RESULTS / "logs/validate.log",
     priority: 1
     group:
         "conclude"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        **resources_of(PLAN, "validate"),
+        **needs(),
     shell:
         script("validate")
 
 
-rule predict:
-    """Classify the tables of new rows."""
-    input:
-        **provenance("predict"),
-        model=rules.fit_model.output.model,
-    output:
-        predictions=[
-            RESULTS / f"predict/{name}.parquet" for name in prediction_names(PLAN.config.predict)
-        ],
-    log:
-        RESULTS / "logs/predict.log",
-    group:
-        "conclude"
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        **resources_of(PLAN, "predict"),
-    params:
-        tables=table_arguments(PLAN, "predict"),
-    shell:
-        script("predict", "{params.tables:q}")
+NEW_TABLES = CONFIG.new_tables()
+
+
+if NEW_TABLES:
+
+    rule predict:
+        """Classify the tables of new rows."""
+        input:
+            stage=stage("predict", tables=NEW_TABLES),
+            model=rules.fit_model.output.model,
+        output:
+            predictions=[RESULTS / f"predict/{name}.parquet" for name in NEW_TABLES],
+        log:
+            RESULTS / "logs/predict.log",
+        group:
+            "conclude"
+        resources:
+            **needs(NEW_TABLES, fits=1),
+        shell:
+            script("predict", tables=NEW_TABLES)
 
 
 rule summarize:
     """Put the study's answer in one file."""
     input:
-        **provenance("summarize"),
-        **STUDY,
+        **LABELS,
+        **PANELS,
+        stage=stage("*", without=["results", "predict", "plots.*", "*.chunk_size"]),
+        folds=rules.split.output.folds,
         table=rules.load_and_clean.output.table,
-        grid=rules.aggregate.output,
-        model=rules.fit_model.output,
-        validation=rules.validate.output,
-        checks=chunks("nested") + chunks("permutations"),
+        mean_error=rules.aggregate.output.mean_error,
+        learned=rules.learn.output.description,
+        chosen=rules.fit_model.output.chosen,
+        threshold=rules.fit_model.output.threshold,
+        metrics=rules.validate.output.metrics,
+        comparisons=rules.validate.output.comparisons,
+        confusion=rules.validate.output.confusion,
+        learning_curve=rules.learning_curve.output.curve,
+        nested=chunks(rules.nested.output.repeats),
+        permutations=chunks(rules.permutations.output.repeats),
     output:
+        **{check: RESULTS / f"checks/{check}.parquet" for check in CHECKS},
         summary=RESULTS / "summary.json",
-        checks=[RESULTS / f"checks/{check}.parquet" for check in CHECKS],
     log:
         RESULTS / "logs/summarize.log",
     priority: 1
     group:
         "conclude"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        **resources_of(PLAN, "summarize"),
+        **needs(),
     shell:
         script("summarize")

@@ -1,7 +1,11 @@
+TABLES = CONFIG.study_tables()
+READING = ("data.*", "holdout.column", "holdout.path")
+
+
 rule load_and_clean:
     """Turn the user's table into numeric features, labels and a ledger of what was done."""
     input:
-        **provenance("load_and_clean"),
+        stage=stage(*READING, without=["data.positive"], tables=TABLES),
     output:
         samples=RESULTS / "clean/samples.parquet",
         features=RESULTS / "clean/features.parquet",
@@ -12,49 +16,59 @@ rule load_and_clean:
         RESULTS / "logs/load_and_clean.log",
     group:
         "prepare"
-    conda:
-        ENVIRONMENT
     threads: 2
     resources:
-        **resources_of(PLAN, "load_and_clean"),
-    params:
-        tables=table_arguments(PLAN, "load_and_clean"),
+        **needs(TABLES),
     shell:
-        script("load_and_clean", "{params.tables:q}")
+        script("load_and_clean", tables=TABLES)
+
+
+if CONFIG.report.subgroups:
+
+    rule read_subgroups:
+        """Read the columns by which the validation is broken down."""
+        input:
+            stage=stage(*READING, "report.subgroups", without=["data.positive"], tables=TABLES),
+        output:
+            subgroups=RESULTS / "clean/subgroups.parquet",
+        log:
+            RESULTS / "logs/read_subgroups.log",
+        priority: 1
+        group:
+            "prepare"
+        resources:
+            **needs(TABLES),
+        shell:
+            script("read_subgroups", tables=TABLES)
 
 
 rule split:
-    """Set the hold-out aside."""
+    """Set the hold-out aside, or draw the outer folds."""
     input:
-        **provenance("split"),
+        stage=stage("seed", "holdout.fraction", "holdout.folds", "holdout.repeats"),
         samples=rules.load_and_clean.output.samples,
     output:
         partition=RESULTS / "split/partition.parquet",
+        folds=RESULTS / "split/folds.parquet",
     log:
         RESULTS / "logs/split.log",
     group:
         "prepare"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        **resources_of(PLAN, "split"),
+        **needs(),
     shell:
         script("split")
 
 
-STUDY = {
-    "samples": rules.load_and_clean.output.samples,
-    "features": rules.load_and_clean.output.features,
-    "partition": rules.split.output.partition,
-}
+LABELS = {"samples": rules.load_and_clean.output.samples, "partition": rules.split.output.partition}
+STUDY = {**LABELS, "features": rules.load_and_clean.output.features}
 
 
 rule normalize:
     """Fit imputation and scaling to the training rows."""
     input:
-        **provenance("normalize"),
         **STUDY,
+        stage=stage("search.scaling"),
     output:
         scaled=RESULTS / "normalize/features.parquet",
         scaler=RESULTS / "normalize/scaler.parquet",
@@ -62,11 +76,8 @@ rule normalize:
         RESULTS / "logs/normalize.log",
     group:
         "prepare"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        **resources_of(PLAN, "normalize"),
+        **needs(),
     shell:
         script("normalize")
 
@@ -74,8 +85,8 @@ rule normalize:
 rule rank_features:
     """Order the features by how well they separate the classes."""
     input:
-        **provenance("rank_features"),
-        **STUDY,
+        **LABELS,
+        stage=stage("search.ranking"),
         scaled=rules.normalize.output.scaled,
     output:
         ranking=RESULTS / "rank/ranking.parquet",
@@ -83,31 +94,13 @@ rule rank_features:
         RESULTS / "logs/rank_features.log",
     group:
         "prepare"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        **resources_of(PLAN, "rank_features"),
+        **needs(),
     shell:
         script("rank_features")
 
 
-rule baselines:
-    """Classify the hold-out with the models fixed in advance. Early, to catch a misspelt name."""
-    input:
-        **provenance("baselines"),
-        **STUDY,
-    output:
-        predictions=RESULTS / "baselines/predictions.parquet",
-    log:
-        RESULTS / "logs/baselines.log",
-    priority: 1
-    group:
-        "prepare"
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        **resources_of(PLAN, "baselines"),
-    shell:
-        script("baselines")
+PREPROCESSING = {
+    "scaler": rules.normalize.output.scaler,
+    "ranking": rules.rank_features.output.ranking,
+}

@@ -1,22 +1,19 @@
 rule plot_data:
     """Draw the table: its classes, its leading features and their ranking."""
     input:
-        **provenance("plot_data"),
         **STUDY,
-        scaler=rules.normalize.output.scaler,
+        stage=stage("plots.*"),
         ranking=rules.rank_features.output.ranking,
-        scaled=rules.normalize.output.scaled,
     output:
-        figures("Data", "class_balance", "scatter", "correlations", "distributions", "ranking"),
+        figures=figures(
+            "Data", "class_balance", "scatter", "correlations", "distributions", "ranking"
+        ),
     log:
         RESULTS / "logs/plot_data.log",
     group:
         "conclude"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        **resources_of(PLAN, "plot_data"),
+        **needs(),
     shell:
         script("plot_data")
 
@@ -24,24 +21,20 @@ rule plot_data:
 rule plot_regions:
     """Draw the decision regions in two and three features."""
     input:
-        **provenance("plot_regions"),
         **STUDY,
-        scaler=rules.normalize.output.scaler,
+        stage=stage("plots.format", "plots.dpi", "compare", "search.vote_ties"),
         ranking=rules.rank_features.output.ranking,
         selected=rules.aggregate.output.selected,
     output:
-        figures("Decision regions", "regions_2d", "regions_3d"),
+        figures=figures("Decision regions", "regions_2d", "regions_3d"),
         page=RESULTS / "plots/regions_3d.html",
         description=RESULTS / "plots/regions.json",
     log:
         RESULTS / "logs/plot_regions.log",
     group:
         "conclude"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        **resources_of(PLAN, "plot_regions"),
+        **needs(),
     shell:
         script("plot_regions")
 
@@ -49,26 +42,28 @@ rule plot_regions:
 rule plots:
     """Draw the search, the validation and the checks."""
     input:
-        **provenance("plots"),
-        grid=rules.aggregate.output,
-        review=rules.fit_model.output,
-        validation=rules.validate.output,
-        summary=rules.summarize.output,
+        **{check: getattr(rules.summarize.output, check) for check in CHECKS},
+        stage=stage("plots.format", "plots.dpi"),
+        summary=rules.summarize.output.summary,
+        mean_error=rules.aggregate.output.mean_error,
+        features=rules.fit_model.output.features,
+        k_sweep=rules.fit_model.output.k_sweep,
+        predictions=rules.validate.output.predictions,
+        confusion=rules.validate.output.confusion,
     output:
-        figures("Search", "grid", "grid_zoom", "error_by_k", "error_by_features"),
-        figures("Search", "feature_frequency", "k_sweep"),
-        figures("Validation", "confusion", "roc", "precision_recall", "calibration"),
-        figures("Checks", *CHECKS),
+        figures=[
+            *figures("Search", "grid", "grid_zoom", "error_by_k", "error_by_features"),
+            *figures("Search", "feature_frequency", "k_sweep"),
+            *figures("Validation", "confusion", "roc", "precision_recall", "calibration"),
+            *figures("Checks", *CHECKS),
+        ],
     log:
         RESULTS / "logs/plots.log",
     priority: 1
     group:
         "conclude"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        **resources_of(PLAN, "plots"),
+        **needs(),
     shell:
         script("plots")
 
@@ -76,22 +71,30 @@ rule plots:
 rule report:
     """Write the page that a co-author reads."""
     input:
-        **provenance("report"),
+        **when(CONFIG.checks.nested, nested=getattr(rules.summarize.output, "nested", None)),
+        stage=stage(),
+        earlier=ancient(EARLIER_RUNS),
+        summary=rules.summarize.output.summary,
         ledger=rules.load_and_clean.output.ledger,
-        summary=rules.summarize.output,
-        data=rules.plot_data.output,
-        regions=rules.plot_regions.output,
-        results=rules.plots.output,
+        mean_error=rules.aggregate.output.mean_error,
+        rows=rules.fit_model.output.rows,
+        metrics=rules.validate.output.metrics,
+        confusion=rules.validate.output.confusion,
+        comparisons=rules.validate.output.comparisons,
+        viewer=rules.plot_regions.output.description,
+        figures=[
+            figure
+            for maker in (rules.plot_data, rules.plot_regions, rules.plots)
+            for figure in maker.output.figures
+            if figure.endswith(".png")
+        ],
     output:
         page=report(RESULTS / "report.html", category="Report"),
     log:
         RESULTS / "logs/report.log",
     group:
         "conclude"
-    conda:
-        ENVIRONMENT
-    threads: 1
     resources:
-        **resources_of(PLAN, "report"),
+        **needs(),
     shell:
         script("report")

@@ -1,33 +1,37 @@
+from knnflow.pipeline.wiring import CLOCK
+
+RUN.read_rules(rules)
+
+
 rule record:
-    """Delete the results that are out of date, and record what their successors are made from."""
+    """Keep the finished run, delete what is out of date, and record what will replace it."""
+    input:
+        local(str(CLOCK)) if RUN.plan.stale else [],
     output:
-        [RESULTS / PLAN.record_name(stage) for stage in PLAN.stale],
+        records=[RESULTS / RUN.plan.records[name] for name in RUN.plan.stale],
+        earlier=EARLIER_RUNS,
     log:
         RESULTS / "logs/record.log",
     localrule: True
-    threads: 1
     resources:
         mem_mb=100,
         runtime=1,
     run:
-        PLAN.write_records(outputs_by_stage(rules))
+        RUN.replace_records(output.earlier)
 
 
 rule tables:
     """Everything except the pictures and the report. Listing each file restores a deleted one."""
     input:
-        rules.load_and_clean.output,
-        rules.split.output,
-        rules.normalize.output,
-        rules.rank_features.output,
-        rules.baselines.output,
-        chunks("search"),
-        chunks("nested"),
-        chunks("permutations"),
-        rules.aggregate.output,
-        rules.fit_model.output,
-        rules.validate.output,
-        rules.predict.output,
-        rules.summarize.output,
+        RUN.outputs(".parquet", ".json"),
+        rules.record.output,
+    localrule: True
+
+
+rule all:
+    """Everything."""
+    default_target: True
+    input:
+        RUN.outputs(),
         rules.record.output,
     localrule: True

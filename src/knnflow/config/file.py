@@ -9,7 +9,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from knnflow.config.study import Config, Rival
+from knnflow.config.study import Comparison, Config
 from knnflow.errors import UserError, did_you_mean
 
 
@@ -31,13 +31,13 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_config(files: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
-    """Merge config files in order, then `overrides`, and validate the whole."""
+def read_config(files: Sequence[Path], overrides: Mapping[str, Any], home: Path = Path()) -> Config:
+    """Merge config files in order, then `overrides`. Relative paths start at `home`."""
     given: dict[str, Any] = {}
     for layer in (*map(_read_yaml, files), overrides):
         given = _merged(given, layer)
     try:
-        return Config.model_validate(given)
+        return Config.model_validate(given, context=home)
     except ValidationError as error:
         problems: dict[str, str] = {}
         for details in error.errors():
@@ -83,7 +83,7 @@ def _known_keys() -> list[str]:
     return [
         *Config().flattened(),
         *Config.model_fields,
-        *(f"compare.{k}" for k in Rival.model_fields),
+        *(f"compare.{k}" for k in Comparison.model_fields),
     ]
 
 

@@ -1,6 +1,7 @@
 """What settings are declared with."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -10,9 +11,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
+    ValidationInfo,
     WrapValidator,
     model_validator,
 )
+from pydantic_core.core_schema import literal_schema
 
 
 def _as_text(value: Any) -> Any:
@@ -24,13 +28,28 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _from_home(path: Path, info: ValidationInfo) -> Path:
+    """Start a relative path at the folder that the validation was given as its context."""
+    return Path(info.context or "", os.path.expanduser(path))  # noqa: PTH111
+
+
 def or_the_word(word: str) -> WrapValidator:
     return WrapValidator(lambda value, validate: value if value == word else validate(value))
 
 
+def one_of(names: Iterable[str]) -> GetPydanticSchema:
+    """Allow only the names in one of the method's tables."""
+    return GetPydanticSchema(lambda *_: literal_schema(list(names)))
+
+
+def choices(names: Iterable[str]) -> str:
+    """List such names for a setting's description."""
+    return ", ".join(f"`{name}`" for name in names) + "."
+
+
 Item = TypeVar("Item")
 Text = Annotated[str, BeforeValidator(_as_text)]
-Place = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111
+Place = Annotated[Path, AfterValidator(_from_home)]
 Many = Annotated[list[Item], BeforeValidator(_as_list)]
 OneOrMore = Annotated[list[Item], BeforeValidator(_as_list), Field(min_length=1)]
 Count = Annotated[int, Field(ge=1, le=10**9)]

@@ -45,7 +45,7 @@ class NeighboursEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  #
         if len(fitted.classes_) < 2:
             raise ValueError("y has only one class, so there is nothing to tell apart.")
         names = getattr(fitted, "feature_names_in_", np.arange(fitted.n_features_in_))
-        by_name = np.argsort(names)
+        fitted._by_name = by_name = np.argsort(names)
         training = Dataset(
             rows=np.arange(len(labels)),
             labels=labels,

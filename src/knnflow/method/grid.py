@@ -1,6 +1,6 @@
 """The cells that a search tries, and grids that fit a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from math import isqrt, prod
 from typing import Any, NamedTuple
@@ -9,10 +9,21 @@ import numpy as np
 
 from knnflow.errors import UserError
 from knnflow.method.arrays import FloatArray, IntArray
+from knnflow.method.ranking import RANKINGS
+from knnflow.method.scaling import SCALINGS
+from knnflow.method.voting import DISTANCES, WEIGHTINGS
 
-MOST_AUTO_FEATURES = 2000
-MOST_AUTO_K = 101
+AUTO_COUNTS, MOST_AUTO_FEATURES = 14, 2000
+AUTO_KS, MOST_AUTO_K = 10, 101
 MOST_CELLS = 100_000
+
+# The axes whose values are names. Each value has its `words`, and perhaps a `method` sentence.
+NAMED_AXES: dict[str, Mapping[str, Any]] = {
+    "scaling": SCALINGS,
+    "ranking": RANKINGS,
+    "distance": DISTANCES,
+    "weights": WEIGHTINGS,
+}
 
 
 class Cell(NamedTuple):
@@ -63,60 +74,56 @@ class Grid(NamedTuple):
 class Errors(NamedTuple):
     """How each cell did on some splits."""
 
-    error: FloatArray  # splits x cells
-    balanced_error: FloatArray
+    by_objective: dict[str, FloatArray]  # splits x cells
     n_reference: IntArray  # per split
     n_scored: IntArray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Errors"]) -> "Errors":
+        """Put the errors of several runs of splits end to end."""
+        scores, *sizes = zip(*parts, strict=True)
+        joined = {name: np.concatenate([part[name] for part in scores]) for name in scores[0]}
+        return cls(joined, *map(np.concatenate, sizes))
 
 
 def fit_grid(
     *,
-    scaling: Sequence[str],
-    ranking: Sequence[str],
-    distance: Sequence[str],
-    weights: Sequence[str],
     n_features: Sequence[int] | str,
     k: Sequence[int] | str,
     n_columns: int,
     n_reference: int,
-    prefix: str = "",
+    **named: Sequence[str],
 ) -> Grid:
-    """Fit the requested axes to a table whose smallest reference set has `n_reference` rows.
-
-    `prefix` goes before a setting's name in messages.
-    """
+    """Fit the requested axes to a table whose smallest reference set has `n_reference` rows."""
     counts = auto_counts(n_columns) if isinstance(n_features, str) else n_features
     ks = auto_ks(n_reference) if isinstance(k, str) else k
     if max(ks) > n_reference:
         raise UserError(
-            f"{prefix}k: {max(ks)} neighbours are more than a split has reference rows.\n"
+            f"search.k: {max(ks)} neighbours are more than a split has reference rows.\n"
             f"The largest k possible is {n_reference}."
         )
     grid = Grid(
-        list(dict.fromkeys(scaling)),
-        list(dict.fromkeys(ranking)),
-        list(dict.fromkeys(distance)),
-        list(dict.fromkeys(weights)),
-        sorted({int(min(count, n_columns)) for count in counts}),
-        sorted({int(value) for value in ks}),
+        **{axis: list(dict.fromkeys(values)) for axis, values in named.items()},
+        n_features=sorted({int(min(count, n_columns)) for count in counts}),
+        k=sorted({int(value) for value in ks}),
     )
     if prod(grid.shape) > MOST_CELLS:
         raise UserError(
             f"The grid has {prod(grid.shape):,} cells, and the limit is {MOST_CELLS:,}.\n"
-            f"List fewer values under {prefix}n_features or {prefix}k."
+            "List fewer values under search.n_features or search.k."
         )
     return grid
 
 
 def auto_counts(n_columns: int) -> list[int]:
     """Take every count for a narrow table, and 14 on a log scale for a wider one."""
-    return log_spaced(min(n_columns, MOST_AUTO_FEATURES), 14)
+    return log_spaced(min(n_columns, MOST_AUTO_FEATURES), AUTO_COUNTS)
 
 
 def auto_ks(n_reference: int) -> list[int]:
     """Take up to 10 odd k on a log scale, from 1 to twice the square-root rule of thumb."""
     largest = max(min(2 * isqrt(n_reference), n_reference // 2, MOST_AUTO_K), 1)
-    return [2 * step - 1 for step in log_spaced((largest + 1) // 2, 10)]
+    return [2 * step - 1 for step in log_spaced((largest + 1) // 2, AUTO_KS)]
 
 
 def square_root_k(n_rows: int) -> int:

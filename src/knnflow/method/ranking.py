@@ -1,6 +1,7 @@
 """Feature ranking by one-way ANOVA F, alone or with mRMR. Ties go to the earlier column."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -115,13 +116,36 @@ def mrmr_order(
     return np.concatenate([chosen, by_score[is_left[by_score]]])[: counts[-1]]
 
 
+class Ranking(NamedTuple):
+    """A way to order columns.
+
+    `order` takes a function that gives the complete rows, and the other arguments of `mrmr_order`.
+    """
+
+    words: str
+    order: Callable[[Callable[[], FloatArray], IntArray, FloatArray, Sequence[int]], IntArray]
+    method: str = ""
+
+
+RANKINGS = {
+    "anova": Ranking(
+        "ANOVA",
+        lambda values, labels, separation, counts: anova_order(separation, counts[-1]),
+        "ANOVA ranking orders features by their one-way F statistic.",
+    ),
+    "mrmr": Ranking(
+        "mRMR",
+        lambda values, *others: mrmr_order(values(), *others),
+        "mRMR ranking divides the one-way F statistic by a feature’s mean absolute correlation "
+        "with those already chosen.",
+    ),
+}
+
+
 def rank_features(
     values: FloatArray, labels: IntArray, ranking: str, count: int
 ) -> tuple[IntArray, FloatArray]:
     """Give the `count` best columns of a complete matrix, best first, and their F."""
     separation = separation_of(values, labels)
-    if ranking == "mrmr":
-        order = mrmr_order(values, labels, separation, range(1, count + 1))
-    else:
-        order = anova_order(separation, count)
+    order = RANKINGS[ranking].order(lambda: values, labels, separation, range(1, count + 1))
     return order, f_scores(separation[order], labels)

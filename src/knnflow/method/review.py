@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knnflow.method.arrays import FloatArray, IntArray
+from knnflow.method.arrays import IntArray
 from knnflow.method.grid import Cell, log_spaced
-from knnflow.method.outcome import outcome_of_shares
 from knnflow.method.search import Search
 from knnflow.method.splits import Split
+from knnflow.method.threshold import HeldOut
 
 SWEEP_STEPS = 30
 SWEEP_PAIRS = 3_000_000  # each row scored in the sweep sorts every reference row
@@ -19,16 +19,15 @@ SWEEP_ROWS = (200, 3000)
 class Review(NamedTuple):
     """The chosen cell's predictions on many splits, end to end."""
 
-    scored: IntArray
-    predicted: IntArray
-    positive_share: FloatArray
+    held_out: HeldOut
     columns: IntArray  # splits x the columns that each split chose
 
     def by_row(self, labels: IntArray) -> dict[str, IntArray]:
         """Count how often each row was scored, and how often wrongly."""
-        wrong = self.scored[self.predicted != labels[self.scored]]
+        scored, predicted, _ = self.held_out
+        wrong = scored[predicted != labels[scored]]
         return {
-            "times_scored": np.bincount(self.scored, minlength=len(labels)),
+            "times_scored": np.bincount(scored, minlength=len(labels)),
             "times_wrong": np.bincount(wrong, minlength=len(labels)),
         }
 
@@ -43,13 +42,14 @@ def review_cell(
 ) -> Review:
     """Vote again on `splits`, in a search whose grid is just `cell`."""
     parts = []
-    for split, [(_, trial)] in search.trials(splits):
-        votes = trial.neighbours.vote(
-            trial.queries, k=cell.k, distance=cell.distance, weights=cell.weights
+    for split, [(_, fit)] in search.fits(splits):
+        votes = fit.neighbours.vote(
+            fit.queries, k=cell.k, distance=cell.distance, weights=cell.weights
         )
-        share = outcome_of_shares(votes.predicted, votes.shares, positive).score
-        parts.append((split.scored, votes.predicted, share.copy(), trial.columns[None]))
-    return Review._make(np.concatenate(part) for part in zip(*parts, strict=True))
+        share = votes.shares[:, positive or 0]
+        parts.append((split.scored, votes.predicted, share.copy(), fit.columns[None]))
+    scored, predicted, shares, columns = map(np.concatenate, zip(*parts, strict=True))
+    return Review(HeldOut(scored, predicted, shares), columns)
 
 
 def sweep_k(
@@ -59,11 +59,11 @@ def sweep_k(
     ks = log_spaced(n_reference, SWEEP_STEPS)
     wanted = int(np.clip(SWEEP_PAIRS // n_reference, *SWEEP_ROWS))
     correct, by_majority, n_scored = np.zeros(len(ks)), 0, 0
-    for split, [(_, trial)] in search.trials(splits):
+    for split, [(_, fit)] in search.fits(splits):
         sample = slice(None, None, -(-len(split.scored) // wanted))
         truth = labels[split.scored[sample]]
-        for batch, predicted in trial.neighbours.predict_grid(
-            trial.queries[sample],
+        for batch, predicted in fit.neighbours.predict_grid(
+            fit.queries[sample],
             counts=[cell.n_features],
             ks=ks,
             distance=cell.distance,

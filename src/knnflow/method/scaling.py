@@ -1,5 +1,6 @@
 """Imputation and scaling, fitted on reference rows."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,22 +21,32 @@ class Scaler(NamedTuple):
         return (values - self.centre) * self.scale
 
 
+class Scaling(NamedTuple):
+    """A way to find each column's centre and spread, as scikit-learn's scalers do."""
+
+    words: str
+    centre_and_spread: Callable[..., tuple[FloatArray, FloatArray]]  # of values, minimum and range
+    method: str = ""
+
+
+def _median_and_quartile_range(values: FloatArray, *_: FloatArray) -> tuple[FloatArray, FloatArray]:
+    lower, median, upper = quantiles(values, (0.25, 0.5, 0.75))
+    return median, upper - lower
+
+
+SCALINGS = {
+    "minmax": Scaling("min-max", lambda values, low, extent: (low, extent)),
+    "standard": Scaling("standard", lambda values, *_: (values.mean(axis=0), values.std(axis=0))),
+    "robust": Scaling("robust", _median_and_quartile_range),
+    "none": Scaling("no", lambda values, low, extent: (np.zeros_like(low), np.ones_like(low))),
+}
+
+
 def fit_scaler(values: FloatArray, scaling: str) -> Scaler:
-    """Fit "minmax", "standard", "robust" or "none" to complete rows, as scikit-learn does."""
+    """Fit one of `SCALINGS` to complete rows."""
     low = values.min(axis=0)
     extent = values.max(axis=0) - low
-    match scaling:
-        case "minmax":
-            centre, spread = low, extent
-        case "standard":
-            centre, spread = values.mean(axis=0), values.std(axis=0)
-        case "robust":
-            lower, centre, upper = quantiles(values, (0.25, 0.5, 0.75))
-            spread = upper - lower
-        case "none":
-            centre, spread = np.zeros_like(low), np.ones_like(low)
-        case _:
-            raise ValueError(f"Unknown scaling: {scaling!r}")
+    centre, spread = SCALINGS[scaling].centre_and_spread(values, low, extent)
     return Scaler(
         centre, (extent > SMALLEST_SPREAD) / np.where(spread > SMALLEST_SPREAD, spread, 1)
     )

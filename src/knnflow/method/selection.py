@@ -5,27 +5,56 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knnflow.method.arrays import BoolArray, FloatArray
+from knnflow.method.arrays import BoolArray, Columns, FloatArray
 from knnflow.method.grid import Errors, Grid
+from knnflow.method.objectives import OBJECTIVES
 
 ROUNDING = 1e-12  # means closer than this are tied
+
+
+class Rule(NamedTuple):
+    """A value of `select.rule`."""
+
+    takes_simplest_tied: bool
+    method: str
+
+
+RULES = {
+    "best": Rule(False, "The candidate with the lowest mean {metric}"),
+    "one_se": Rule(
+        True,
+        "The simplest candidate (fewest features, then largest k) whose mean {metric} was within "
+        "one paired standard error of the lowest",
+    ),
+}
 
 
 class Selection(NamedTuple):
     """Each cell's summary over all splits, and the cell chosen."""
 
-    mean_error: FloatArray
-    se: FloatArray
-    mean_balanced_error: FloatArray
-    balanced_se: FloatArray
-    difference: FloatArray  # from the best cell, paired by split, in the metric of the choice
+    means: dict[str, FloatArray]  # by objective
+    standard_errors: dict[str, FloatArray]
+    difference: FloatArray  # from the best cell, paired by split, in the objective of the choice
     difference_se: FloatArray
     tied_with_best: BoolArray
     selected: int
 
     def mean(self, metric: str) -> float:
-        """Give the selected cell's mean "error" or "balanced_error"."""
-        return float(getattr(self, f"mean_{metric}")[self.selected])
+        """Give the selected cell's mean in one objective."""
+        return float(self.means[metric][self.selected])
+
+    def columns(self) -> Columns:
+        """Give one line per cell."""
+        summaries = {}
+        for name, objective in OBJECTIVES.items():
+            summaries[f"mean_{name}"] = self.means[name]
+            summaries[objective.se_column] = self.standard_errors[name]
+        return summaries | {
+            "difference": self.difference,
+            "difference_se": self.difference_se,
+            "tied_with_best": self.tied_with_best,
+            "selected": np.arange(len(self.difference)) == self.selected,
+        }
 
 
 class Moments:
@@ -61,11 +90,11 @@ def select_cell(
 
     `chunks` is called twice: paired differences need the best cell to be known.
     """
-    moments = {"error": Moments(), "balanced_error": Moments()}
+    moments = {name: Moments() for name in OBJECTIVES}
     n_scored = n_reference = 0
     for chunk in chunks():
         for name, running in moments.items():
-            running.add(getattr(chunk, name))
+            running.add(chunk.by_objective[name])
         n_scored += int(chunk.n_scored.sum())
         n_reference += int(chunk.n_reference.sum())
     overlap = n_scored / n_reference
@@ -74,17 +103,15 @@ def select_cell(
     best = _simplest(means <= means.min() + ROUNDING, grid, means)
     paired = Moments()
     for chunk in chunks():
-        paired.add(getattr(chunk, metric) - getattr(chunk, metric)[:, [best]])
+        paired.add(chunk.by_objective[metric] - chunk.by_objective[metric][:, [best]])
     tied = paired.mean() <= paired.standard_error(overlap) + ROUNDING
     return Selection(
-        mean_error=moments["error"].mean(),
-        se=moments["error"].standard_error(overlap),
-        mean_balanced_error=moments["balanced_error"].mean(),
-        balanced_se=moments["balanced_error"].standard_error(overlap),
+        means={name: running.mean() for name, running in moments.items()},
+        standard_errors={name: m.standard_error(overlap) for name, m in moments.items()},
         difference=paired.mean(),
         difference_se=paired.standard_error(overlap),
         tied_with_best=tied,
-        selected=_simplest(tied, grid, means) if rule == "one_se" else best,
+        selected=_simplest(tied, grid, means) if RULES[rule].takes_simplest_tied else best,
     )
 
 

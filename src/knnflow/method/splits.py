@@ -1,6 +1,8 @@
 """Stratified random splits that keep each group of rows on one side."""
 
+from collections.abc import Sequence
 from enum import IntEnum
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,11 @@ NOTHING_TO_SCORE = (
     "The rows cannot be split: no class has two independent rows or groups to put on two sides.\n"
     "Add rows, or check that data.group and data.id name what a patient or subject is."
 )
+
+STEADY_UNITS = 30_000  # splits x independent rows, beyond which the choice hardly improves
+AFFORDABLE_PAIRS = 2e9  # splits x rows x rows
+FEWEST_AUTO_SPLITS, MOST_AUTO_SPLITS = 5, 200
+MOST_AUTO_SCORED = 10_000
 
 
 class Stream(IntEnum):
@@ -32,6 +39,26 @@ class Split(NamedTuple):
     scored: IntArray
 
 
+class ListedSplits(NamedTuple):
+    """Splits that a caller chose."""
+
+    splits: Sequence[Split]
+
+    def draw(self, index: int) -> Split:
+        """Give one of them."""
+        return self.splits[index]
+
+    def smallest_reference(self) -> int:
+        """Give the number of reference rows that every split has."""
+        return min(len(split.reference) for split in self.splits)
+
+
+def auto_splits(n_rows: int, n_groups: int) -> int:
+    """Give enough splits for a steady choice. A larger table needs fewer, and affords fewer."""
+    wanted = min(STEADY_UNITS / n_groups, AFFORDABLE_PAIRS / n_rows**2)
+    return min(max(ceil(wanted), FEWEST_AUTO_SPLITS), MOST_AUTO_SPLITS)
+
+
 def random_generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:
     """Give the random numbers that belong to one use of the seed, and to nothing else."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, index)))
@@ -43,17 +70,34 @@ def number_groups(groups: np.ndarray) -> IntArray:
     return np.array([code.setdefault(group, len(code)) for group in groups])
 
 
+def thinned(rows: IntArray, labels: IntArray, most: int) -> IntArray:
+    """Keep about `most` of some rising rows, evenly within each class, and one of each at least."""
+    if len(rows) <= most:
+        return rows
+    by_class = rows[labels[rows].argsort(kind="stable")]
+    firsts = np.unique(labels[by_class], return_index=True)[1]
+    return np.unique(by_class[np.append(np.arange(most) * len(rows) // most, firsts)])
+
+
 class Splitter:
     """Draws splits that score about `fraction` of each class.
 
     A group counts under the rarest class in it. A class with a single group is never scored,
-    and every class keeps at least one reference row.
+    and every class keeps at least one reference row. Rows beyond `most_scored` sit a split out.
     """
 
     def __init__(
-        self, labels: IntArray, groups: IntArray, *, fraction: float, seed: int, stream: Stream
+        self,
+        labels: IntArray,
+        groups: IntArray,
+        *,
+        fraction: float,
+        seed: int,
+        stream: Stream,
+        most_scored: int | None = None,
     ) -> None:
-        self._seed, self._stream = seed, stream
+        self._seed, self._stream, self._labels = seed, stream, labels
+        self._most_scored = most_scored or len(labels)
         _, self._groups, self._sizes = np.unique(groups, return_inverse=True, return_counts=True)
         rarity = np.bincount(labels).argsort(kind="stable").argsort()
         strata = np.full(len(self._sizes), len(rarity))
@@ -82,7 +126,8 @@ class Splitter:
             if is_scored[holders].all():
                 is_scored[holders[keys[holders].argmax()]] = False
         scored = is_scored[self._groups]
-        return Split((~scored).nonzero()[0], scored.nonzero()[0])
+        kept = thinned(scored.nonzero()[0], self._labels, self._most_scored)
+        return Split((~scored).nonzero()[0], kept)
 
     def smallest_reference(self) -> int:
         """Give the number of reference rows that every split is sure to have."""

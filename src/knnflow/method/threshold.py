@@ -1,4 +1,4 @@
-"""Trade specificity for sensitivity by letting a minority of the votes call a row positive."""
+"""Trade specificity for sensitivity by letting a lower share call a row positive."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,19 @@ import numpy as np
 
 from knnflow.method.arrays import TIE, FloatArray, IntArray
 
+LEAST_SPECIFICITY = 0.1  # below it nearly every row is called, which is no test at all
+
+
+class HeldOut(NamedTuple):
+    """A model's answers on training rows that it was not fitted to. A row may recur."""
+
+    scored: IntArray
+    predicted: IntArray
+    positive_share: FloatArray
+
 
 class Threshold(NamedTuple):
-    """A vote threshold, and what it achieved on the predictions that it was chosen from."""
+    """A threshold, and what it achieved on the predictions that it was chosen from."""
 
     target: float
     value: float
@@ -24,29 +34,31 @@ def apply_threshold(
     return np.where(positive_share >= threshold * (1 - TIE), positive, predicted)
 
 
-def choose_threshold(
-    labels: IntArray,
-    predicted: IntArray,
-    positive_share: FloatArray,
-    *,
-    positive: int,
-    target: float,
-) -> Threshold:
-    """Take the highest threshold, up to one half, whose sensitivity is at least `target`.
+def winning_share(class_weights: FloatArray | None, positive: int) -> float:
+    """Give the share above which the positive class wins without any threshold."""
+    if class_weights is None:
+        return 0.5
+    strongest_other = np.delete(class_weights, positive).max()
+    return float(strongest_other / (strongest_other + class_weights[positive]))
 
-    Zero would call every row positive. If nothing above it will do, take the most sensitive.
+
+def choose_threshold(
+    labels: IntArray, held_out: HeldOut, *, positive: int, target: float, ceiling: float = 0.5
+) -> Threshold:
+    """Take the highest threshold, up to `ceiling`, whose sensitivity is at least `target`.
+
+    If that would call nearly every row positive, the target cannot be met. The threshold is then
+    the one with the best sum of sensitivity and specificity (Youden's).
     """
-    is_positive = labels == positive
-    # A row that wins the vote is found at any threshold.
-    needed = np.where(predicted == positive, 0.5, np.minimum(positive_share, 0.5))[is_positive]
-    findable = np.sort(needed[needed > 0])[::-1]
-    wanted = int(np.ceil(target * len(needed) - TIE))
-    value = float(findable[:wanted].min(initial=0.5))
-    called = apply_threshold(predicted, positive_share, positive=positive, threshold=value)
-    return Threshold(
-        target,
-        value,
-        reached=wanted <= len(findable),
-        search_sensitivity=float(np.mean(called[is_positive] == positive)),
-        search_specificity=float(np.mean(called[~is_positive] != positive)),
-    )
+    scored, predicted, share = held_out
+    is_positive = labels[scored] == positive
+    # A row that wins the vote is called at any threshold.
+    needed = np.where(predicted == positive, ceiling, np.minimum(share, ceiling))
+    cases, others = np.sort(needed[is_positive]), np.sort(needed[~is_positive])
+    values = np.unique(np.append(cases[cases > 0], ceiling))[::-1]
+    sensitivity = (len(cases) - cases.searchsorted(values * (1 - TIE))) / len(cases)
+    specificity = others.searchsorted(values * (1 - TIE)) / len(others)
+    meets = (sensitivity >= target - TIE) & (specificity >= min(LEAST_SPECIFICITY, specificity[0]))
+    best = meets.argmax() if meets.any() else (sensitivity + specificity).argmax()
+    achieved = float(sensitivity[best]), float(specificity[best])
+    return Threshold(target, float(values[best]), bool(meets.any()), *achieved)

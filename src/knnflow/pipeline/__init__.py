@@ -1,1 +1,1 @@
-"""What runs the stages: their provenance, their jobs and their resources."""
+"""What Snakemake lacks: staleness by content, whole-file writes, a lock and a history."""

@@ -1,31 +1,31 @@
-"""One run's hold on a results folder, and what it says when it ends."""
+"""The lock on a results folder, and the failures that a run leaves in it."""
 
-import json
+import errno
 import shutil
 from functools import cache
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from knnflow.errors import UserError
 from knnflow.pipeline.job import FAILURES, PARTIAL
-from knnflow.report.headline import headline
+
+LEAST_FREE_BYTES = 10_000_000
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 @cache
 def claim_folder(results: Path) -> BaseFileLock:
-    """Lock the results until this process ends, and clear what a killed run left behind.
-
-    The system drops the lock when its process dies, so there is never one to remove by hand.
-    """
+    """Lock the results until this process ends, and clear what a killed run left behind."""
     try:
         (results / "logs").mkdir(parents=True, exist_ok=True)
-        lock = FileLock(results / "logs/run.lock", blocking=False)
-        lock.acquire()
-    except Timeout:
+        lock = _acquire(results / "logs/run.lock")
+    except Timeout as refusal:
+        is_soft = refusal.lock_file.endswith(".soft")
+        remedy = f"\nIf no run is alive, delete {refusal.lock_file}." if is_soft else ""
         raise UserError(
             f"Another run is using {results}.\n"
-            "Wait for it to end, or give this study another folder under results."
+            f"Wait for it to end, or give this study another folder under results.{remedy}"
         ) from None
     except OSError as error:
         raise UserError(f"results: cannot write to {results}: {error.strerror}.") from None
@@ -34,15 +34,23 @@ def claim_folder(results: Path) -> BaseFileLock:
     return lock
 
 
-def closing_lines(results: Path) -> str:
-    """Give the answer, if the run got that far, and where the results are."""
-    summary, report = results / "summary.json", results / "report.html"
-    lines = headline(json.loads(summary.read_text("utf-8"))) if summary.exists() else []
-    where = f"Results: {results}" + (f" (open {report})" if report.exists() else "")
-    return "\n".join([*lines, where])
+def _acquire(path: Path) -> BaseFileLock:
+    """Take the system's lock, which dies with its process, or else a file that stands for one."""
+    lock: BaseFileLock = FileLock(path, blocking=False, fallback_to_soft=False)
+    try:
+        lock.acquire()
+    except OSError as error:
+        if error.errno not in _NO_FLOCK:
+            raise
+        lock = SoftFileLock(path.with_suffix(".soft"), blocking=False)
+        lock.acquire()
+    return lock
 
 
 def failure_messages(results: Path) -> str:
     """Give each distinct cause that this run's jobs failed for."""
     messages = (path.read_text("utf-8") for path in sorted((results / FAILURES).glob("*")))
-    return "\n".join(dict.fromkeys(filter(None, messages)))
+    found = "\n".join(dict.fromkeys(filter(None, messages)))
+    if not found and shutil.disk_usage(results).free < LEAST_FREE_BYTES:
+        return f"The disk that holds {results} is full.\nMake room and run again."
+    return found

@@ -1,4 +1,4 @@
-"""What every script runs inside: its settings, whole-file writes, its log and plain errors."""
+"""What every script runs inside: its rule's files and settings, whole writes and plain errors."""
 
 import argparse
 import gc
@@ -7,114 +7,102 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TextIO
+from types import SimpleNamespace
+from typing import Any
 
+from knnflow.data.stored.files import read_json, write_json
 from knnflow.errors import UserError
 from knnflow.pipeline.digests import code_digest, file_digest
 
 PARTIAL = ".knnflow-partial"
 FAILURES = "logs/.knnflow-failures"
-PROGRESS = "splits done: "
 
 
 class Job:
-    """One run of one stage's script."""
+    """One run of one rule's script.
 
-    def __init__(self, record: Path, arguments: list[str], staging: Path, log: TextIO) -> None:
-        self.record: dict[str, Any] = json.loads(record.read_text("utf-8"))
-        self.results = record.parents[2]
-        self.settings: dict[str, Any] = self.record["settings"]
-        self.arguments = arguments
-        self._record_path, self._staging, self._log = record, staging, log
-        self._outputs: list[str] = []
-        self._splits_done, self._last_logged = 0, time.monotonic()
+    `input` and `output` have the rule's files under the rule's names for them. Outputs are
+    written aside, and move into the results when the script has succeeded.
+    """
 
-    def output(self, name: str) -> Path:
-        """Give the path to write a result to. It moves into the results when the job succeeds."""
-        self._outputs.append(name)
-        path = self._staging / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
-
-    def read_json(self, name: str) -> Any:
-        """Read a JSON result."""
-        return json.loads((self.results / name).read_text("utf-8"))
-
-    def write_json(self, name: str, content: Any) -> None:
-        """Write a JSON result."""
-        self.output(name).write_text(json.dumps(content, indent=1, allow_nan=False) + "\n")
+    def __init__(self, given: argparse.Namespace, staging: Path) -> None:
+        self._record, self._staging = given.record, staging
+        self._results, record = given.record.parents[2], read_json(given.record)
+        self.settings: dict[str, Any] = record["settings"]
+        self.chunk: str = given.chunk
+        self.threads: int = given.threads
+        self.input = self._paths(self._results, record["inputs"])
+        self.output = self._paths(staging, record["outputs"])
+        self.tables = {name: Path(path) for name, path in given.tables.items()}
+        self.table_digests: dict[str, str] = record["tables"]
+        if code_digest(Path(sys.argv[0])) != record["code"]:
+            raise UserError("The code changed after the run began. Run again.")
+        if {name: file_digest(path) for name, path in self.tables.items()} != self.table_digests:
+            raise UserError("A table changed after the run began. Run again.")
 
     def section(self, name: str) -> dict[str, Any]:
         """Give the settings of one section, without its name in front."""
         prefix = f"{name}."
         return {k.removeprefix(prefix): v for k, v in self.settings.items() if k.startswith(prefix)}
 
-    def tables(self) -> list[Path]:
-        """Give the user's files that this stage reads, if they are still those that it recorded."""
-        paths = [Path(argument) for argument in self.arguments]
-        if [file_digest(path) for path in paths] != self.record["tables"]:
-            raise UserError("A table changed after the run began. Run again.")
-        return paths
+    def _paths(self, folder: Path, files: dict[str, Any]) -> SimpleNamespace:
+        def place(name: str | list[str]) -> Path | list[Any]:
+            if isinstance(name, list):
+                return list(map(place, name))
+            path = folder / name.format(chunk=self.chunk)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            return path
 
-    def count_split(self) -> None:
-        """Note that one more split is done, for the progress bar."""
-        self._splits_done += 1
-        if time.monotonic() - self._last_logged > 1:
-            print(f"{PROGRESS}{self._splits_done}", file=self._log, flush=True)
-            self._last_logged = time.monotonic()
+        return SimpleNamespace(**{key: place(names) for key, names in files.items()})
 
     def _commit(self) -> None:
         # A job can outlive a killed run, and must not write into the next one's results.
-        if not self._record_path.exists():
+        if not self._record.exists():
             raise UserError("The settings changed while this job ran, so its results are dropped.")
-        for name in dict.fromkeys(self._outputs):
-            (self.results / name).parent.mkdir(parents=True, exist_ok=True)
-            (self._staging / name).replace(self.results / name)
+        written = (path for path in self._staging.rglob("*") if path.is_file())
+        checksums = {p.relative_to(self._staging).as_posix(): file_digest(p) for p in written}
+        listing = self._staging / f"{self.chunk or 'results'}.sha256"
+        write_json(listing, checksums)
+        listing.replace(self._record.with_name(listing.name))
+        for name in checksums:
+            (self._results / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._staging / name).replace(self._results / name)
 
 
 def run_job(main: Callable[[Job], None]) -> None:
     """Run a script's `main`, and turn any failure into a message and a non-zero exit."""
     parser = argparse.ArgumentParser(description=main.__doc__)
-    parser.add_argument("record", type=Path, help="the stage's file under provenance/")
-    parser.add_argument("log", type=Path)
-    parser.add_argument("arguments", nargs="*", help="a chunk's name, or the tables to read")
-    given = parser.parse_args()
+    parser.add_argument("--record", type=Path, required=True, help="the file under provenance/")
+    parser.add_argument("--chunk", default="")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--tables", type=json.loads, default={}, help="the user's files, by name")
+    given, started = parser.parse_args(), time.monotonic()
     # Imported libraries live to the end. Searching them for garbage would outlast most jobs.
     gc.freeze()
-    results = given.record.parents[2]
-    failure = results / FAILURES / given.log.name
+    results, stage = given.record.parents[2], given.record.parent.name
+    failure = results / FAILURES / f"{stage} {given.chunk}"
     try:
         failure.unlink(missing_ok=True)
         (results / PARTIAL).mkdir(exist_ok=True)
-        with (
-            given.log.open("w", encoding="utf-8") as log,
-            TemporaryDirectory(dir=results / PARTIAL, ignore_cleanup_errors=True) as staging,
-        ):
-            started = time.monotonic()
-            job = Job(given.record, given.arguments, Path(staging), log)
-            if code_digest(Path(sys.argv[0])) != job.record["code"]:
-                raise UserError("The code changed after the run began. Run again.")
+        with TemporaryDirectory(dir=results / PARTIAL, ignore_cleanup_errors=True) as staging:
+            job = Job(given, Path(staging))
             main(job)
             job._commit()
-            print(f"Finished in {time.monotonic() - started:.2f} s.", file=log)
+        print(f"Finished in {time.monotonic() - started:.2f} s.", file=sys.stderr)
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
-        message = _describe(error, given.record.parent.name, given.log)
-        print(message, file=sys.stderr)
-        try:
+        message = _describe(error, stage, results)
+        with suppress(OSError):  # The disk may be too full to record why.
             failure.parent.mkdir(exist_ok=True)
             failure.write_text(message, "utf-8")
-            with given.log.open("a", encoding="utf-8") as log:
-                print(message if isinstance(error, UserError) else traceback.format_exc(), file=log)
-        finally:
-            # Even if the disk is too full to record why.
-            sys.exit(2)
+        sys.exit(message if isinstance(error, UserError) else traceback.format_exc())
 
 
-def _describe(error: Exception, stage: str, log: Path) -> str:
+def _describe(error: Exception, stage: str, results: Path) -> str:
     match error:
         case UserError():
             return str(error)
@@ -122,4 +110,7 @@ def _describe(error: Exception, stage: str, log: Path) -> str:
             return f"{stage} could not read or write a file: {error}\nFix that and run again."
         case MemoryError():
             return f"{stage} ran out of memory. Give it more, or lower search.chunk_size."
-    return f"{stage} failed unexpectedly: {error!r}\nThis is a bug in knnflow; see {log}."
+    logs = results / "logs"
+    return (
+        f"{stage} failed unexpectedly: {error!r}\nThis is a bug in knnflow; see its log in {logs}."
+    )

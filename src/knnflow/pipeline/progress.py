@@ -1,68 +1,51 @@
-"""A progress bar that counts splits, since they are where a long run's time goes.
+"""A logger plugin for Snakemake: a progress bar on the terminal, and its messages in a file."""
 
-It reads the results folder, so it follows jobs on a cluster as well as local ones.
-"""
-
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from logging import LogRecord
 from pathlib import Path
-from threading import Event, Thread
-from typing import TextIO
+from typing import Any, ClassVar
 
+from snakemake_interface_logger_plugins.base import LogHandlerBase
+from snakemake_interface_logger_plugins.common import LogEvent
 from tqdm import tqdm
 
-from knnflow.config.study import Config
-from knnflow.pipeline.job import PROGRESS
-from knnflow.pipeline.stages import CHUNKED, chunk_files, chunk_range
-
-SECONDS_BETWEEN_LOOKS = 0.5
-LAYOUT = (
-    "{desc:<14} {percentage:3.0f}%|{bar}| {n:,}/{total:,} splits, {elapsed} gone, {remaining} left"
-)
-_RULE = re.compile(r"^\s*(?:local)?rule (\w+):", re.MULTILINE)
+LAYOUT = "{desc:<16} {percentage:3.0f}%|{bar}| {n}/{total} jobs, {elapsed}"
 
 
-def splits_done(config: Config, results: Path, since: float) -> int:
-    """Count the splits in finished chunks, and those that running jobs have logged `since`."""
-    settings, done = config.flattened(), 0
-    for stage in CHUNKED:
-        for name in chunk_files(stage, settings):
-            chunk = Path(name).stem
-            if (results / name).exists():
-                done += len(chunk_range(chunk)) * (1 if stage == "search" else config.search.splits)
-                continue
-            log = results / f"logs/{stage}_{chunk}.log"
-            with suppress(OSError, IndexError):
-                if log.stat().st_mtime >= since:
-                    done += int(re.findall(rf"{PROGRESS}(\d+)\n", log.read_text("utf-8"))[-1])
-    return done
+class LogHandler(LogHandlerBase):
+    """Keeps every message, and copies them to `log` once a run has begun and named it."""
 
+    writes_to_stream = True  # in place of Snakemake's own
+    writes_to_file = has_filter = has_formatter = needs_rulegraph = False
+    active: ClassVar["LogHandler | None"] = None
 
-@contextmanager
-def progress_bar(config: Config, results: Path, log: Path, terminal: TextIO) -> Iterator[None]:
-    """Show a bar on `terminal`, if it is one, while the body runs Snakemake into `log`."""
-    total = config.search.splits * (1 + config.checks.nested + config.checks.permutations)
-    since, finished = log.stat().st_mtime, Event()
+    def __post_init__(self) -> None:
+        LogHandler.active = self
+        self.messages: list[str] = []
+        self.log: Path | None = None
+        self._bar: tqdm[Any] | None = None
+        self._n_written = self._n_jobs = 0
 
-    def follow() -> None:
-        bar = tqdm(desc="starting", total=total, file=terminal, bar_format=LAYOUT, leave=False)
-        with bar, log.open(encoding="utf-8", errors="replace") as lines:
-            timing = False
-            while not finished.wait(SECONDS_BETWEEN_LOOKS):
-                for rule in _RULE.findall(lines.read()):
-                    bar.set_description_str(rule, refresh=False)
-                bar.n = splits_done(config, results, since)
-                if not timing:
-                    # Chunks kept from an earlier run, and the stages before, say nothing of speed.
-                    bar.unpause()
-                    bar.initial, timing = bar.n, bar.desc in CHUNKED
-                bar.refresh()
+    def emit(self, record: LogRecord) -> None:
+        """Take one of Snakemake's messages."""
+        self.messages.append(self.format(record))
+        event, details = getattr(record, "event", None), vars(record)
+        if event == LogEvent.RUN_INFO and "stats" in details:
+            self._n_jobs = details["stats"]["total"]
+        if self.log is None:
+            return
+        with suppress(OSError), self.log.open("a" if self._n_written else "w") as file:
+            print(*self.messages[self._n_written :], sep="\n", file=file)
+        self._n_written = len(self.messages)
+        if self._bar is None:
+            self._bar = tqdm(total=self._n_jobs, bar_format=LAYOUT, leave=False, disable=None)
+        if event == LogEvent.JOB_INFO:
+            self._bar.set_description_str(details["rule_name"])
+        elif event == LogEvent.PROGRESS:
+            self._bar.update(details["done"] - self._bar.n)
 
-    thread = Thread(target=follow if terminal.isatty() else None, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        thread.join()
+    def close(self) -> None:
+        """Take the bar off the terminal."""
+        if self._bar is not None:
+            self._bar.close()
+        super().close()

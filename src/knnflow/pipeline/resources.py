@@ -3,12 +3,15 @@
 The rates are a few times those measured in docs/performance.md, and a retry doubles the request.
 """
 
-import json
-from collections.abc import Callable
-from math import ceil
+from collections.abc import Callable, Iterable
+from math import ceil, prod
+from pathlib import Path
 from typing import NamedTuple
 
-from knnflow.pipeline.plan import Plan
+from knnflow.config.study import Search
+from knnflow.data.stored.files import read_json_or_none
+from knnflow.method.grid import NAMED_AXES, auto_counts, auto_ks
+from knnflow.method.splits import MOST_AUTO_SCORED, auto_splits
 
 BASE_MB, BASE_MINUTES = 700, 10
 BYTES_PER_VALUE = 120  # the table, with the copies that ranking and the search make
@@ -17,7 +20,18 @@ SECONDS_PER_TERM = 2e-10  # one feature of one pair of rows
 SECONDS_PER_VALUE = 2e-8  # ranking, imputing and scaling
 SECONDS_PER_VOTE = 3e-7  # per neighbour of a row at one feature count
 LOADING_SECONDS_PER_VALUE = 1e-5
-AUTO_COUNTS, AUTO_KS, AUTO_LARGEST_K, AUTO_LARGEST_COUNT = 14, 10, 101, 2000
+FITTING_SECONDS_PER_ROW = 0.01  # a forest or a learned model, with its predictions
+BYTES_PER_CELL, PACKING = 4, {".csv": 1, ".tsv": 1, ".txt": 1}  # other formats: four times
+
+Shape = tuple[int, int]
+
+
+class Work(NamedTuple):
+    """What one job does besides reading the table."""
+
+    searches: int = 0
+    fits: int = 0
+    most_splits: int = 10**9  # of each search
 
 
 class Needs(NamedTuple):
@@ -27,54 +41,42 @@ class Needs(NamedTuple):
     runtime: int  # minutes
 
 
-def resources_of(plan: Plan, stage: str) -> dict[str, Callable[..., int]]:
-    """Give the functions that Snakemake calls as it submits one of a stage's jobs."""
+def resources_of(
+    search: Search, work: Work, shape: Callable[[], Shape]
+) -> dict[str, Callable[..., int]]:
+    """Give the functions that Snakemake calls as it submits a job."""
     return {
-        "mem_mb": lambda wildcards, attempt: estimate(plan, stage).mem_mb << (attempt - 1),
-        "runtime": lambda wildcards, attempt: estimate(plan, stage).runtime << (attempt - 1),
+        "mem_mb": lambda wildcards, attempt: estimate(search, work, shape()).mem_mb << attempt - 1,
+        "runtime": lambda wildcards, attempt: (
+            estimate(search, work, shape()).runtime << attempt - 1
+        ),
     }
 
 
-def estimate(plan: Plan, stage: str) -> Needs:
-    """Work out a stage's needs from the table's size and the chunk's."""
-    search, checks = plan.config.search, plan.config.checks
-    rows, columns = _table_shape(plan, stage)
-    counts = (
-        [AUTO_LARGEST_COUNT] * AUTO_COUNTS if search.n_features == "auto" else search.n_features
-    )
-    ks = [AUTO_LARGEST_K] * AUTO_KS if search.k == "auto" else search.k
-    sweeps = len(search.scaling) * len(search.ranking) * len(search.distance)
-    cells = sweeps * len(search.weights) * len(counts) * len(ks)
+def estimate(search: Search, work: Work, shape: Shape) -> Needs:
+    """Work out a job's needs from the table's size and the grid's."""
+    rows, columns = shape
+    counts = auto_counts(columns) if search.n_features == "auto" else search.n_features
+    ks = auto_ks(rows) if search.k == "auto" else search.k
+    variants = prod(len(getattr(search, axis)) for axis in NAMED_AXES)
+    scored, splits = rows * search.fraction, search.splits
+    if splits == "auto":
+        scored, splits = min(scored, MOST_AUTO_SCORED), auto_splits(rows, rows)
+    splits = min(splits, work.most_splits) * bool(work.searches)
 
-    scored = rows * search.fraction
     terms = scored * (rows - scored) * (min(max(counts), columns) + 2 * len(counts))
-    votes = scored * len(counts) * max(ks)
-    per_sweep = terms * SECONDS_PER_TERM + votes * SECONDS_PER_VOTE
-    per_sweep += rows * columns * SECONDS_PER_VALUE * (20 if "mrmr" in search.ranking else 1)
-    chunk = min(search.chunk_size, search.splits)
-    n_sweeps, splits_held = {
-        "search": (sweeps * chunk, chunk),
-        "aggregate": (0, chunk),
-        "nested": (sweeps * search.splits * checks.chunk_size, search.splits),
-        "permutations": (sweeps * search.splits * checks.chunk_size, search.splits),
-        "fit_model": (plan.config.select.review_splits, 0),
-    }.get(stage, (2 + len(plan.config.compare), 0))
-
-    memory = rows * columns * BYTES_PER_VALUE + splits_held * cells * BYTES_PER_RESULT
-    seconds = rows * columns * LOADING_SECONDS_PER_VALUE + n_sweeps * per_sweep
+    per_variant = terms * SECONDS_PER_TERM + scored * len(counts) * max(ks) * SECONDS_PER_VOTE
+    per_variant += rows * columns * SECONDS_PER_VALUE * (20 if "mrmr" in search.ranking else 1)
+    seconds = rows * (columns * LOADING_SECONDS_PER_VALUE + work.fits * FITTING_SECONDS_PER_ROW)
+    seconds += (2 + work.searches * splits) * variants * per_variant
+    results = splits * variants * len(counts) * len(ks)
+    memory = rows * columns * BYTES_PER_VALUE + results * BYTES_PER_RESULT
     return Needs(BASE_MB + ceil(memory / 2**20), BASE_MINUTES + ceil(seconds / 60))
 
 
-def _table_shape(plan: Plan, stage: str) -> tuple[float, float]:
-    """Give the clean table's shape, or a guess from the files' size before there is one."""
-    shape = plan.results / "clean/table.json"
-    if stage not in plan.tables and shape.exists():
-        table = json.loads(shape.read_text())
+def table_shape(facts: Path | None, tables: Iterable[Path]) -> Shape:
+    """Give the clean table's shape, or a guess from the files' size while `facts` is missing."""
+    if facts and (table := read_json_or_none(facts)):
         return table["rows"], table["features"]
-    tables = [
-        *plan.tables["load_and_clean"],
-        *(plan.tables["predict"] if stage == "predict" else []),
-    ]
-    packed = (".gz", ".xlsx", ".ods", ".parquet")
-    size = sum(p.stat().st_size * (4 if p.suffix in packed else 1) for p in tables if p.exists())
-    return max(size / 4 / 30, 1000), 30
+    size = sum(p.stat().st_size * PACKING.get(p.suffix, 4) for p in tables if p.exists())
+    return max(size // BYTES_PER_CELL // 30, 1000), 30

@@ -1,25 +1,204 @@
 """What the Snakefile and its rules call, so that they hold no logic of their own."""
 
+import json
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
+
+from snakemake.io import ancient, local
 
 from knnflow.config.file import read_config
 from knnflow.config.study import Config
+from knnflow.data.stored.files import read_json_or_none, write_json, written_whole
+from knnflow.data.stored.results import REPORT, SUMMARY
 from knnflow.errors import UserError
+from knnflow.pipeline.chunks import FanOut
 from knnflow.pipeline.digests import PACKAGE
-from knnflow.pipeline.folder import claim_folder
-from knnflow.pipeline.plan import Plan
-from knnflow.pipeline.stages import STAGES
+from knnflow.pipeline.folder import claim_folder, failure_messages
+from knnflow.pipeline.history import earlier_runs, keep_finished_run
+from knnflow.pipeline.plan import Plan, Stage, listed
+from knnflow.pipeline.progress import LogHandler
+from knnflow.pipeline.snakemake_internals import Rule, Workflow, declared_rules
+from knnflow.report.headline import headline, hindsight
 
 # A wheel carries the workflow inside the package; a checkout has it beside src/.
 BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").exists() else PACKAGE.parents[1]
-REFUSAL = "knnflow stopped before any job:"
+# Snakemake overlooks a changed record while a result exists, but not a newer input.
 CLOCK = Path(".snakemake/knnflow.clock")
+
+
+@dataclass(eq=False)
+class StageInput:
+    """The input that makes a rule a stage: its record, the clock, and the user's tables."""
+
+    run: "Run"
+    settings: dict[str, Any]
+    tables: Mapping[str, Path]
+    fan_out: FanOut | None
+    name: str = ""  # its rule's, once the rules have been read
+
+    def __call__(self, wildcards: Any) -> list[Any]:
+        plan, clock = self.run.plan, local(str(CLOCK))
+        # Snakemake would take braces in a table's path for wildcards.
+        tables = (str(path) for path in self.tables.values() if "{" not in str(path))
+        return [
+            ancient(self.run.results / plan.records[self.name]),
+            clock if self.name in plan.stale else ancient(clock),
+            *map(ancient, tables),
+        ]
+
+
+@dataclass(eq=False)
+class ChunksInput:
+    """Every chunk of some of an earlier rule's outputs."""
+
+    run: "Run"
+    outputs: Sequence[str]
+
+    def __call__(self, wildcards: Any) -> list[Path]:
+        return self.run.paths(self.run.names(self.outputs))
+
+
+class Run:
+    """One reading of the Snakefile: the config, and the plan that follows from the rules."""
+
+    latest: ClassVar["Run | None"] = None  # for the launcher, in whose process Snakemake runs
+
+    def __init__(self, workflow: Any, module_config: Mapping[str, Any]) -> None:
+        Run.latest, self.workflow, self.has_begun = self, Workflow(workflow), False
+        with plain_errors():
+            self.config = self._read_config(module_config)
+        self.settings = self.config.flattened()
+        self.results = short_path(self.config.results)  # as rules spell it
+        self.folder = self.workflow.with_prefix(self.results)
+
+    def stage(
+        self,
+        *patterns: str,
+        without: Sequence[str] = (),
+        tables: Mapping[str, Path] | None = None,
+        fan_out: FanOut | None = None,
+    ) -> StageInput:
+        """Claim the settings that match `patterns`. The rule's jobs see no others."""
+        claimed = {
+            key: value
+            for key, value in self.settings.items()
+            if any(fnmatch(key, p) for p in patterns) and not any(fnmatch(key, p) for p in without)
+        }
+        return StageInput(self, claimed, tables or {}, fan_out)
+
+    def chunks(self, *outputs: str) -> ChunksInput:
+        """Ask for every chunk of some outputs."""
+        return ChunksInput(self, outputs)
+
+    def script(
+        self, name: str, *, chunked: bool = False, tables: Mapping[str, Path] | None = None
+    ) -> str:
+        """Give the shell command that runs a rule's script."""
+        # Without -P, a script named report.py or split.py could shadow a library's module.
+        words = [sys.executable, "-P", str(BUNDLE / f"scripts/{name}.py")]
+        words += ["--tables", json.dumps(tables, default=str)] if tables else []
+        command = shlex.join(words).replace("{", "{{").replace("}", "}}")
+        command += " --record={input.stage[0]:q} --threads {threads} 2> {log:q}"
+        command += " --chunk {wildcards.chunk}" if chunked else ""
+        # A module has no onerror of its own to show the cause.
+        return command + (" || (cat {log:q} >&2; false)" if self.workflow.is_module else "")
+
+    def read_rules(self, rules: Any) -> None:
+        """Work out what is stale, and stop if a result would replace one of the user's files."""
+        declared = (rule for rule in declared_rules(rules) if "stage" in rule.inputs)
+        with plain_errors():
+            self.plan = Plan(
+                self.folder,
+                {rule.name: self._stage_of(rule) for rule in declared},
+                workers=self.workflow.workers,
+                as_recorded=self.workflow.is_cluster_job,
+            )
+            self.plan.check_ownership()
+        if self.plan.stale or not CLOCK.exists():
+            CLOCK.parent.mkdir(exist_ok=True)
+            CLOCK.write_text(str(time.time_ns()))
+
+    def names(self, files: Any) -> Any:
+        """Give a rule's file, or files, as paths within the results."""
+        if isinstance(files, ChunksInput):
+            return self.names(files.outputs)
+        if isinstance(files, str):
+            return Path(files).relative_to(self.folder).as_posix()
+        return list(map(self.names, files))
+
+    def paths(self, names: Sequence[str]) -> list[Path]:
+        """Give some outputs as rules spell them, chunk by chunk."""
+        return [self.results / name for name in self.plan.files(names)]
+
+    def outputs(self, *only_suffixes: str) -> list[Path]:
+        """Give the files of every stage, or of those that write only these kinds."""
+        return [
+            path
+            for names in (listed(stage.outputs) for stage in self.plan.stages.values())
+            if not only_suffixes or all(name.endswith(only_suffixes) for name in names)
+            for path in self.paths(names)
+        ]
+
+    def replace_records(self, earlier: str) -> None:
+        """Keep the finished run, clear what is out of date, and list the earlier runs."""
+        keep_finished_run(self.folder, self.plan.obsolete())
+        self.plan.write_records()
+        with written_whole(Path(earlier)) as path:
+            write_json(path, earlier_runs(self.folder))
+
+    def begin(self) -> None:
+        """Lock the results, and fix the config for jobs that will wait in a queue."""
+        with plain_errors():
+            claim_folder(self.folder.resolve())
+            with written_whole(file := self.folder.resolve() / "logs/config.json") as path:
+                path.write_text(self.config.as_file(), "utf-8")
+        self.workflow.send_to_cluster_jobs(file)
+        self.has_begun = True
+        if LogHandler.active:
+            LogHandler.active.log = file.with_name("snakemake.log")
+
+    def conclude(self, *, succeeded: bool) -> None:
+        """Give the answer or the causes of failure, unless `knnflow run` is about to."""
+        if not LogHandler.active:
+            text = self.closing_lines() if succeeded else failure_messages(self.folder)
+            print(text, file=sys.stderr)
+
+    def closing_lines(self) -> str:
+        """Give the answer, if the run got that far, and where the results are."""
+        folder, lines = short_path(self.config.results), []
+        if summary := read_json_or_none(folder / SUMMARY):
+            lines = [*headline(summary), *hindsight(summary, earlier_runs(folder))]
+        page = f" (open {folder / REPORT})" if (folder / REPORT).exists() else ""
+        return "\n".join([*lines, f"Results: {folder}{page}"])
+
+    def _read_config(self, module_config: Mapping[str, Any]) -> Config:
+        if self.workflow.is_module:
+            return read_config([], module_config, Path.cwd())
+        # The files are read again because Snakemake's reader turns `No` into False.
+        files, here = self.workflow.config_files, Path("config.yaml")
+        default = here if here.exists() else BUNDLE / "config.yaml"
+        home = files[-1].parent if files else Path.cwd()
+        return read_config(files or [default], self.workflow.config_overrides, home)
+
+    def _stage_of(self, rule: Rule) -> Stage:
+        declared = rule.inputs.pop("stage")
+        declared.name = rule.name
+        return Stage(
+            script=BUNDLE / f"scripts/{rule.name}.py",
+            settings=declared.settings,
+            inputs={key: self.names(files) for key, files in rule.inputs.items()},
+            outputs={key: self.names(files) for key, files in rule.outputs.items()},
+            tables=declared.tables,
+            fan_out=declared.fan_out,
+            log=self.names(rule.log[0]),
+        )
 
 
 @contextmanager
@@ -28,79 +207,11 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        print(REFUSAL, error, sep="\n", file=sys.stderr)
+        print(error, file=sys.stderr)
         raise SystemExit(2) from None
-
-
-def find_config(
-    files: Sequence[Path], overrides: Mapping[str, Any], folder: Path = Path()
-) -> tuple[Config, Path]:
-    """Read the given files, or else the config.yaml in `folder`, or else the Wisconsin study.
-
-    Also give the folder that the config's relative paths start at.
-    """
-    default = folder if (folder / "config.yaml").exists() else BUNDLE
-    config = read_config(files or [default / "config.yaml"], overrides)
-    return config, files[-1].parent if files else folder
 
 
 def short_path(path: Path) -> Path:
     """Make a path relative where it lies under the working folder, as people type targets."""
     full = path.resolve()
     return full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full
-
-
-def plan_study(workflow: Any, given: Mapping[str, Any]) -> tuple[Plan, Path]:
-    """Validate the config, and give the plan and the results folder as rules must spell it."""
-    with plain_errors():
-        if workflow.modifier.is_main_snakefile():
-            # The files are read again because Snakemake's reader turns `No` into False.
-            config, home = find_config(
-                workflow.overwrite_configfiles, workflow.config_settings.config
-            )
-        else:
-            config, home = read_config([], given), Path()
-        results = short_path(home / config.results)
-        plan = Plan(
-            config,
-            home=home,
-            results=Path(workflow.modifier.path_modifier.replace_prefix(str(results), None)),
-            scripts=BUNDLE / "scripts",
-            as_recorded=workflow.remote_exec,
-        )
-    # Snakemake ignores a missing input while the target exists, but not one that has just changed.
-    if plan.stale or not CLOCK.exists():
-        CLOCK.parent.mkdir(exist_ok=True)
-        CLOCK.write_text(str(time.time_ns()))
-    return plan, results
-
-
-def check_ownership(plan: Plan, rules: Any) -> None:
-    """Stop before any job if a result would replace one of the user's files."""
-    with plain_errors():
-        plan.check_ownership(outputs_by_stage(rules))
-
-
-def begin_run(plan: Plan, workflow: Any) -> None:
-    """Stop if another run is alive in the same results folder."""
-    if workflow.is_main_process:
-        with plain_errors():
-            claim_folder(plan.results.resolve())
-
-
-def outputs_by_stage(rules: Any) -> dict[str, Iterable[str]]:
-    """Give the files that each stage's rule declares."""
-    return {stage: getattr(rules, stage).output for stage in STAGES}
-
-
-def table_arguments(plan: Plan, stage: str) -> Callable[[Any], list[str]]:
-    """Give a stage's tables as a function, since Snakemake takes braces in a name for wildcards."""
-    return lambda wildcards: [str(path) for path in plan.tables[stage]]
-
-
-def script(stage: str, arguments: str = "") -> str:
-    """Give the shell command that runs a stage's script."""
-    # Without -P, a script named report.py or split.py could shadow a library's module.
-    command = shlex.join([sys.executable, "-P", str(BUNDLE / f"scripts/{stage}.py")])
-    literal = command.replace("{", "{{").replace("}", "}}")
-    return f"{literal} -- {{input.record:q}} {{log:q}} {arguments}"

@@ -1,39 +1,43 @@
 """The search's results on disk: one line per split and cell."""
 
+from collections.abc import Iterable, Iterator
+from math import prod
 from pathlib import Path
 
 import numpy as np
 
 from knnflow.data.stored.parquet import read_columns, to_arrow, write_table
 from knnflow.method.grid import Errors, Grid
+from knnflow.method.objectives import OBJECTIVES
 
 
 def write_chunk(path: Path, splits: range, grid: Grid, errors: Errors) -> None:
     """Write the errors of consecutive splits."""
-    n_cells = errors.error.shape[1]
+    n_cells = prod(grid.shape)
     cell_of_line = to_arrow(np.tile(np.arange(n_cells), len(splits)))
     axes = {name: to_arrow(axis).take(cell_of_line) for name, axis in grid.columns().items()}
     write_table(
         path,
         {
-            "split": np.repeat(splits, n_cells),
+            "split": np.arange(splits.start, splits.stop).repeat(n_cells),
             **axes,
-            "error": errors.error.ravel(),
-            "balanced_error": errors.balanced_error.ravel(),
+            **{name: scores.ravel() for name, scores in errors.by_objective.items()},
             "n_reference": errors.n_reference.repeat(n_cells),
             "n_scored": errors.n_scored.repeat(n_cells),
         },
     )
 
 
-def read_chunk(path: Path) -> Errors:
-    """Read the errors that `write_chunk` wrote."""
-    columns = read_columns(path, ["split", *Errors._fields])
-    n_splits = columns["split"][-1] - columns["split"][0] + 1
-    error, balanced, n_reference, n_scored = (
-        columns[name].reshape(n_splits, -1) for name in Errors._fields
-    )
-    return Errors(error, balanced, n_reference[:, 0], n_scored[:, 0])
+def read_chunks(paths: Iterable[Path]) -> Iterator[Errors]:
+    """Read what `write_chunk` wrote, one chunk at a time, passing over any with no splits."""
+    for path in paths:
+        columns = read_columns(path, ["split", *OBJECTIVES, "n_reference", "n_scored"])
+        if len(splits := columns.pop("split")):
+            by_split = {
+                name: c.reshape(splits[-1] - splits[0] + 1, -1) for name, c in columns.items()
+            }
+            sizes = by_split.pop("n_reference")[:, 0], by_split.pop("n_scored")[:, 0]
+            yield Errors(by_split, *sizes)
 
 
 def read_grid(path: Path) -> Grid:

@@ -1,7 +1,7 @@
 """Parquet in and out.
 
-pyarrow's own conversions import pandas, which takes longer than most jobs' work, so plain
-columns cross between NumPy and Arrow as plain buffers.
+pyarrow's own conversions import pandas, which would add a third of a second to each of a dozen
+jobs, so plain columns cross between NumPy and Arrow as buffers.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -43,14 +43,6 @@ def write_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> None:
     write_table(path, {name: [line[name] for line in lines] for name in lines[0]})
 
 
-def read_stacked(paths: Iterable[Path]) -> Columns:
-    """Read tables with the same columns as one. No tables have no columns."""
-    tables = [read_columns(path) for path in paths]
-    return {
-        name: np.concatenate([t[name] for t in tables]) for name in (tables[0] if tables else ())
-    }
-
-
 def write_matrix(path: Path, names: Sequence[str], values: FloatArray) -> None:
     """Write a rows x columns matrix of numbers under the given column names."""
     table = pa.Table.from_arrays([to_arrow(column) for column in values.T], names=list(names))
@@ -76,7 +68,7 @@ def to_arrow(column: Any) -> pa.Array:
     """Convert one column. A plain one is an array or list of one type, with None where empty."""
     if isinstance(column, pa.Array):
         return column
-    if not isinstance(column, np.ndarray | list):
+    if not isinstance(column, np.ndarray | list) or (len(column) and isinstance(column[0], list)):
         return pa.array(column, from_pandas=True)
     validity = None
     if isinstance(column, list) or column.dtype == object:

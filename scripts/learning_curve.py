@@ -1,0 +1,40 @@
+"""Repeat the procedure on growing parts of the training rows."""
+
+from dataclasses import replace
+
+from knnflow.data.stored.parquet import (
+    write_table,
+)
+from knnflow.method.arrays import IntArray
+from knnflow.method.checks import classify_with
+from knnflow.method.procedure import Procedure
+from knnflow.pipeline.inputs import set_up, study_of
+from knnflow.pipeline.job import Job, run_job
+from knnflow.validation.learning_curve import learning_curve
+
+MOST_SPLITS = 20
+SMALL_TABLE, FITS_WHEN_SMALL, FITS = 1000, 12, 4
+
+
+def main(job: Job) -> None:
+    whole = set_up(Procedure, job, study_of(job))
+    whole = replace(whole, settings=job.settings | {"select.min_sensitivity": None})
+    training = whole.training
+
+    def classify(reference: IntArray, scored: IntArray) -> IntArray:
+        part = replace(whole.within(reference), most_splits=MOST_SPLITS)
+        return classify_with(part, part.fit([job.settings["select.model"]]), training.take(scored))
+
+    curve = learning_curve(
+        classify,
+        training.labels,
+        training.groups,
+        metric=whole.metric,
+        seed=job.settings["seed"],
+        most_fits=FITS_WHEN_SMALL if len(training.rows) <= SMALL_TABLE else FITS,
+    )
+    write_table(job.output.curve, curve)
+
+
+if __name__ == "__main__":
+    run_job(main)

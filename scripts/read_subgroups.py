@@ -1,0 +1,16 @@
+"""Read the columns by which the validation is broken down."""
+
+from knnflow.data.cleaning.subgroups import read_subgroups
+
+from knnflow.data.stored.parquet import write_table
+from knnflow.pipeline.inputs import reading_of
+from knnflow.pipeline.job import Job, run_job
+
+
+def main(job: Job) -> None:
+    subgroups = read_subgroups(names=job.settings["report.subgroups"], **reading_of(job))
+    write_table(job.output.subgroups, subgroups)
+
+
+if __name__ == "__main__":
+    run_job(main)

@@ -1,0 +1,69 @@
+"""Models' answers for rows that they never saw, on disk: one line per model, repeat and row."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from knnflow.data.stored.parquet import to_arrow
+from knnflow.data.stored.study import OuterSplit
+from knnflow.method.model import Model
+from knnflow.method.model_names import SELECTED, WITHOUT_THRESHOLD
+from knnflow.method.procedure import Tuned
+
+
+def _lines_for(outer: OuterSplit, columns: Mapping[str, Any]) -> pa.Table:
+    """Put each scored row's number before some columns, and its repeat and fold after them."""
+    rows = outer.scored.rows
+    place = {"repeat": np.full(len(rows), outer.repeat), "fold": np.full(len(rows), outer.fold)}
+    return pa.table({name: to_arrow(c) for name, c in {"row": rows, **columns, **place}.items()})
+
+
+def answer_lines(
+    outer: OuterSplit, models: Mapping[tuple[str, int | None], Sequence[Any]]
+) -> pa.Table:
+    """Give the lines of one outer split, from each model's classes, scores and probabilities."""
+    classes, tables = to_arrow(np.array(outer.scored.classes)), []
+    for (name, k), (predicted, score, probability) in models.items():
+        called = classes.take(to_arrow(predicted))
+        table = _lines_for(outer, {"predicted": called, "score": score, "probability": probability})
+        first = to_arrow(np.zeros(len(table), np.int64))
+        ks = pa.nulls(len(table), pa.int64()) if k is None else to_arrow(np.full(len(table), k))
+        tables.append(
+            table.add_column(0, "k", ks).add_column(0, "model", to_arrow([name]).take(first))
+        )
+    return pa.concat_tables(tables)
+
+
+def classify_outer(
+    outer: OuterSplit, models: Mapping[str, Tuned], name: str, delivered: Model, *, with_k: bool
+) -> tuple[pa.Table, pa.Table]:
+    """Give every model's answers, and the whole prediction of the one that is `delivered`.
+
+    That one answers under `name` too. Only a hold-out is scored `with_k`, since each fold
+    chooses its own.
+    """
+    scored, first, others = outer.scored, {}, {}
+    for own_name, tuned in models.items():
+        model = delivered if own_name == name else tuned.model
+        predictions = model.predict(scored.values[:, scored.columns_of(model.features)])
+        chance = np.full(len(scored.rows), np.nan)
+        if model.positive is not None:
+            chance = predictions.probabilities[:, model.positive].copy()
+        k = tuned.cell.k if tuned.cell and with_k else None
+        others[own_name, k] = predictions.predicted, chance, chance
+        if own_name == name:
+            first[SELECTED, k] = others[own_name, k]
+            if model.threshold is not None:
+                first[WITHOUT_THRESHOLD, k] = predictions.by_plain_vote, chance, chance
+            whole = _lines_for(outer, {"label": scored.label_names()} | model.tabulate(predictions))
+    return answer_lines(outer, first | others), whole
+
+
+def write_stacked(path: Path, tables: Iterable[pa.Table]) -> None:
+    """Write tables with the same columns as one. No tables have no columns."""
+    filled = [table for table in tables if len(table)]
+    pq.write_table(pa.concat_tables(filled) if filled else pa.table({}), path)

@@ -1,0 +1,118 @@
+from knnflow.method.design import AUTO_FOLDS
+
+# Under `auto`, the table decides whether there are folds. If there are none, these chunks are empty.
+HAS_FOLDS = SETTINGS["holdout.folds"] != 0
+MOST_FOLDS = CONFIG.holdout.repeats * (
+    AUTO_FOLDS if SETTINGS["holdout.folds"] == "auto" else SETTINGS["holdout.folds"]
+)
+CHECKS = [check for check in ("nested", "permutations") if SETTINGS[f"checks.{check}"]]
+REPEATED = {**STUDY, **when(CONFIG.panel.size, schema=rules.load_and_clean.output.schema)}
+
+
+rule baselines:
+    """Fit the models fixed in advance, and classify the hold-out or some folds with them."""
+    input:
+        **STUDY,
+        stage=stage(
+            "seed",
+            "data.positive",
+            "compare",
+            "search.vote_ties",
+            "select.metric",
+            "select.min_sensitivity",
+            fan_out=FanOut(None if HAS_FOLDS else 1),
+        ),
+        folds=rules.split.output.folds,
+    output:
+        answers=RESULTS / "baselines/{chunk}.parquet",
+    log:
+        RESULTS / "logs/baselines_{chunk}.log",
+    resources:
+        **needs(fits=1 + MOST_FOLDS),
+    shell:
+        script("baselines", chunked=True)
+
+
+rule folds:
+    """Repeat the whole procedure in some outer folds, and classify the rows that each leaves out."""
+    input:
+        **REPEATED,
+        stage=stage(
+            *PROCEDURE, without=["search.chunk_size"], fan_out=FanOut(None if HAS_FOLDS else 0)
+        ),
+        folds=rules.split.output.folds,
+    output:
+        answers=RESULTS / "folds/answers/{chunk}.parquet",
+        predictions=RESULTS / "folds/predictions/{chunk}.parquet",
+    log:
+        RESULTS / "logs/folds_{chunk}.log",
+    resources:
+        **needs(searches=MOST_FOLDS, fits=MOST_FOLDS),
+    shell:
+        script("folds", chunked=True)
+
+
+rule nested:
+    """Repeat the whole procedure on one chunk of splits of the training rows."""
+    input:
+        **REPEATED,
+        stage=stage(
+            *PROCEDURE,
+            without=["search.chunk_size"],
+            fan_out=FanOut(CONFIG.checks.nested, CONFIG.checks.chunk_size),
+        ),
+    output:
+        repeats=RESULTS / "checks/nested/{chunk}.parquet",
+    log:
+        RESULTS / "logs/nested_{chunk}.log",
+    resources:
+        **needs(searches=CONFIG.checks.chunk_size, fits=CONFIG.checks.chunk_size),
+    shell:
+        script("nested", chunked=True)
+
+
+rule permutations:
+    """Repeat search and choice on one chunk of shufflings of the labels."""
+    input:
+        **STUDY,
+        stage=stage(
+            "seed",
+            "search.*",
+            "select.metric",
+            "select.rule",
+            without=["search.chunk_size"],
+            fan_out=FanOut(CONFIG.checks.permutations, CONFIG.checks.chunk_size),
+        ),
+    output:
+        repeats=RESULTS / "checks/permutations/{chunk}.parquet",
+    log:
+        RESULTS / "logs/permutations_{chunk}.log",
+    resources:
+        **needs(searches=CONFIG.checks.chunk_size),
+    shell:
+        script("permutations", chunked=True)
+
+
+rule learning_curve:
+    """Repeat the procedure on growing parts of the training rows."""
+    input:
+        **REPEATED,
+        stage=stage(
+            *PROCEDURE,
+            without=[
+                "search.chunk_size",
+                "select.min_sensitivity",
+                "select.review_splits",
+                "data.positive",
+            ],
+        ),
+    output:
+        curve=RESULTS / "validate/learning_curve.parquet",
+    log:
+        RESULTS / "logs/learning_curve.log",
+    group:
+        "conclude"
+    resources:
+        **needs(fits=5),
+    shell:
+        script("learning_curve")

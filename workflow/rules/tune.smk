@@ -1,0 +1,141 @@
+from knnflow.data.stored.model_files import MODEL_FILES
+
+# A chunk's name says which splits it holds, so raising their number keeps the chunks that are done.
+N_SPLITS = None if CONFIG.search.splits == "auto" else CONFIG.search.splits
+UNCLAIMED = ["search.chunk_size", "search.splits"] if N_SPLITS else ["search.chunk_size"]
+
+
+rule search:
+    """Score every cell of the grid on one chunk of splits."""
+    input:
+        **STUDY,
+        **when(not CONFIG.search.refit_per_split, **PREPROCESSING),
+        stage=stage(
+            "seed",
+            "search.*",
+            "select.metric",
+            without=UNCLAIMED,
+            fan_out=FanOut(N_SPLITS, CONFIG.search.chunk_size),
+        ),
+    output:
+        errors=RESULTS / "search/{chunk}.parquet",
+    log:
+        RESULTS / "logs/search_{chunk}.log",
+    resources:
+        **needs(searches=1, most_splits=CONFIG.search.chunk_size or 250),
+    shell:
+        script("search", chunked=True)
+
+
+rule aggregate:
+    """Average each cell's error over all splits, and choose a cell."""
+    input:
+        **LABELS,
+        stage=stage("select.metric", "select.rule"),
+        errors=chunks(rules.search.output.errors),
+    output:
+        mean_error=RESULTS / "aggregate/mean_error.parquet",
+        selected=RESULTS / "aggregate/selected.json",
+    log:
+        RESULTS / "logs/aggregate.log",
+    priority: 1
+    group:
+        "conclude"
+    resources:
+        **needs(),
+    shell:
+        script("aggregate")
+
+
+rule learn:
+    """Learn distances from the labels, blend their votes and calibrate the blend."""
+    input:
+        **STUDY,
+        stage=stage("seed"),
+        schema=rules.load_and_clean.output.schema,
+    output:
+        model=[RESULTS / "learn/model" / name for name in MODEL_FILES],
+        probabilities=RESULTS / "learn/probabilities.parquet",
+        description=RESULTS / "learn/description.json",
+    log:
+        RESULTS / "logs/learn.log",
+    threads: 2
+    resources:
+        **needs(fits=1),
+    shell:
+        script("learn")
+
+
+if CONFIG.panel.size:
+
+    PANEL = ("seed", "search.*", "select.metric", "panel.size")
+
+    rule search_panels:
+        """Score one part of the subsets of variables."""
+        input:
+            **STUDY,
+            stage=stage(*PANEL, without=["search.chunk_size"], fan_out=FanOut(None)),
+            schema=rules.load_and_clean.output.schema,
+        output:
+            scores=RESULTS / "panel/search/{chunk}.parquet",
+        log:
+            RESULTS / "logs/search_panels_{chunk}.log",
+        resources:
+            **needs(fits=20),
+        shell:
+            script("search_panels", chunked=True)
+
+    rule select_panels:
+        """Join the subsets' scores, grow the best step by step, and choose one of each size."""
+        input:
+            **STUDY,
+            stage=stage(*PANEL, without=["search.chunk_size"]),
+            schema=rules.load_and_clean.output.schema,
+            scores=chunks(rules.search_panels.output.scores),
+        output:
+            subsets=RESULTS / "panel/subsets.parquet",
+            sizes=RESULTS / "panel/sizes.parquet",
+            panels=RESULTS / "panel/panels.json",
+        log:
+            RESULTS / "logs/select_panels.log",
+        group:
+            "conclude"
+        resources:
+            **needs(fits=20),
+        shell:
+            script("select_panels")
+
+
+PANELS = {"panels": rules.select_panels.output.panels} if CONFIG.panel.size else {}
+
+
+rule fit_model:
+    """Fit each chosen model to all training rows, deliver one, and classify any hold-out."""
+    input:
+        **STUDY,
+        **PREPROCESSING,
+        **PANELS,
+        stage=stage(*PROCEDURE, without=["search.chunk_size"]),
+        schema=rules.load_and_clean.output.schema,
+        selected=rules.aggregate.output.selected,
+        learned=rules.learn.output.model,
+        probabilities=rules.learn.output.probabilities,
+    output:
+        rows=RESULTS / "review/rows.parquet",
+        features=RESULTS / "review/features.parquet",
+        k_sweep=RESULTS / "review/k_sweep.parquet",
+        threshold=RESULTS / "review/threshold.json",
+        chosen=RESULTS / "review/models.json",
+        model=[RESULTS / "model" / name for name in MODEL_FILES],
+        answers=RESULTS / "holdout/answers.parquet",
+        predictions=RESULTS / "holdout/predictions.parquet",
+    log:
+        RESULTS / "logs/fit_model.log",
+    priority: 1
+    group:
+        "conclude"
+    threads: 2
+    resources:
+        **needs(searches=1, fits=1, most_splits=CONFIG.select.review_splits),
+    shell:
+        script("fit_model")
