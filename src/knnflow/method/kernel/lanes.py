@@ -82,6 +82,12 @@ def _lesser(builder: Any, left: Any, right: Any) -> Any:
     return builder.bitcast(least, left.type)
 
 
+def _folded(builder: Any, vector: Any, width: int) -> Any:
+    while vector.type.count > width:
+        vector = _lesser(builder, *_halves(builder, vector))
+    return vector
+
+
 @_intrinsic
 def load(_: Any, array: Any, at: Any, width: Any) -> Any:
     """Read `width` numbers from flat position `at` of a C-ordered array."""
@@ -119,9 +125,13 @@ def plus(_: Any, left: Lanes, right: Lanes) -> Any:
 
 @_intrinsic
 def as_bytes(_: Any, lanes: Lanes) -> Any:
-    """Narrow integers below 128 to int8, of which a register holds four times as many."""
-    narrow = ir.VectorType(cgutils.int8_t, lanes.width)
-    return Lanes(types.int8, lanes.width)(lanes), _code(lambda b, vector: b.trunc(vector, narrow))
+    """Cap counts at 127 and narrow them to int8, of which a register holds four times as many."""
+
+    def write(builder: Any, counts: Any) -> Any:
+        capped = _call(builder, "umin", counts, counts.type([127] * lanes.width))
+        return builder.trunc(capped, ir.VectorType(cgutils.int8_t, lanes.width))
+
+    return Lanes(types.int8, lanes.width)(lanes), _code(write)
 
 
 @_intrinsic
@@ -133,13 +143,8 @@ def lesser(_: Any, left: Lanes, right: Lanes) -> Any:
 @_intrinsic
 def fold_least(_: Any, lanes: Lanes, width: Any) -> Any:
     """Fold such lanes down to `width`: lane i takes the least of lanes i, i + width and so on."""
-
-    def write(builder: Any, vector: Any, _: Any) -> Any:
-        while vector.type.count > width.literal_value:
-            vector = _lesser(builder, *_halves(builder, vector))
-        return vector
-
-    return Lanes(lanes.dtype, width.literal_value)(lanes, width), _code(write)
+    folded = Lanes(lanes.dtype, width.literal_value)
+    return folded(lanes, width), _code(lambda b, vector, _: _folded(b, vector, folded.width))
 
 
 def _plus_gap(add_term: Emitter) -> Emitter:
@@ -162,15 +167,32 @@ plus_squared_gap = _plus_gap(lambda b, sums, gap: _call(b, "fmuladd", gap, gap, 
 plus_absolute_gap = _plus_gap(lambda b, sums, gap: b.fadd(sums, _call(b, "fabs", gap)))
 
 
+def _plus_one_where(comparison: str) -> Emitter:
+    def write(builder: Any, counts: Any, values: Any, number: Any) -> Any:
+        holds = builder.fcmp_ordered(
+            comparison, values, _repeat(builder, number, values.type.count)
+        )
+        return builder.sub(counts, builder.sext(holds, counts.type))
+
+    return _intrinsic(
+        lambda _, counts, values, number: (counts(counts, values, values.dtype), _code(write))
+    )
+
+
+# Integer counts + (values > number), and counts + (values >= number).
+plus_one_where_above, plus_one_where_at_least = _plus_one_where(">"), _plus_one_where(">=")
+
+
 @_intrinsic
-def plus_one_where_above(_: Any, counts: Lanes, values: Lanes, number: Any) -> Any:
-    """Add one to the integer `counts` in the lanes whose value is above `number`."""
+def least_where_reached(_: Any, values: Lanes, counts: Lanes, number: Any) -> Any:
+    """Give the least of the floats whose count is at least `number`, or else infinity."""
 
-    def write(builder: Any, integers: Any, vector: Any, level: Any) -> Any:
-        above = builder.fcmp_ordered(">", vector, _repeat(builder, level, values.width))
-        return builder.sub(integers, builder.sext(above, integers.type))
+    def write(builder: Any, floats: Any, integers: Any, level: Any) -> Any:
+        reached = builder.icmp_signed(">=", integers, _repeat(builder, level, values.width))
+        floats = builder.select(reached, floats, floats.type([float("inf")] * values.width))
+        return builder.extract_element(_folded(builder, floats, 1), cgutils.int32_t(0))
 
-    return counts(counts, values, values.dtype), _code(write)
+    return values.dtype(values, counts, counts.dtype), _code(write)
 
 
 @_intrinsic

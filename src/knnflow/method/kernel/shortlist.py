@@ -13,11 +13,23 @@ from numpy import uintp
 from knnflow.method.arrays import IntArray, RoughArray
 from knnflow.method.kernel.blocks import BLOCK, BUNDLE, aligned
 from knnflow.method.kernel.compiler import inlined
-from knnflow.method.kernel.lanes import at_most, count_bits, filled, lesser, load, lowest_bit, store
+from knnflow.method.kernel.lanes import (
+    at_most,
+    count_bits,
+    filled,
+    fold_least,
+    least_where_reached,
+    lesser,
+    load,
+    lowest_bit,
+    plus_one_where_at_least,
+    store,
+)
 from knnflow.method.kernel.sorting import Pairs, RowArray
 from knnflow.method.kernel.sweep import PAGE, Sweep, measure_bundles, sweep_pages
 
 QUOTA = 24  # a larger k folds the pages into several sets of lanes, one for each so many
+PIVOTS = 16
 ROUNDING = 2.0**-23
 SMALLEST, LARGEST = 1e-17, 1e18  # beyond these distances, squares leave float32's range
 
@@ -108,7 +120,9 @@ def find_limit(
             least = lesser(least, load(entries, page * PAGE, PAGE))
             page += len(minima)
         store(minima, lanes * PAGE, least)
-    bound = _select(minima, shortlist.masks, shortlist.k)
+    bound = _best_pivot(minima, shortlist.k) if len(minima) == 1 else np.inf
+    if bound == np.inf:
+        bound = _select(minima, shortlist.masks, shortlist.k)
 
     # Rounding to float32 moves a row by a share of its size, and each feature's term adds a
     # relative error. Two distances may be off by that much in opposite directions.
@@ -119,6 +133,18 @@ def find_limit(
     if limit > LARGEST:
         return np.inf, np.inf
     return (limit, beyond - limit) if sweep.manhattan else (limit**2, beyond**2 - limit**2)
+
+
+@inlined
+def _best_pivot(values: RoughArray, k: int) -> float:
+    """Try a few of a page's smaller values at once, which needs none of quickselect's branches.
+
+    Give the least that k entries do not exceed, or infinity if there is none.
+    """
+    pivots, counts = fold_least(load(values, 0, PAGE), PIVOTS), filled(np.int32(0), PIVOTS)
+    for i in range(PAGE):
+        counts = plus_one_where_at_least(counts, pivots, values[0, i])
+    return float(least_where_reached(pivots, counts, k))
 
 
 @inlined

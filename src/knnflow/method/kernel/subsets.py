@@ -11,7 +11,7 @@ import numpy as np
 from numpy import uintp
 from numpy.typing import NDArray
 
-from knnflow.method.arrays import FloatArray, IntArray, RoughArray
+from knnflow.method.arrays import BoolArray, FloatArray, IntArray, RoughArray
 from knnflow.method.kernel.ballot import ClassArray, VoteRules
 from knnflow.method.kernel.blocks import BLOCK, Layout
 from knnflow.method.kernel.classify import Workspace, copy_winners, hold_vote
@@ -32,6 +32,7 @@ class Subsets(NamedTuple):
     shared: IntArray  # how many leading variables each subset shares with the one before
     features: IntArray  # those of the subset in hand
     marks: FloatArray  # per level: a number that equal queries have in common
+    remembers: BoolArray  # per subset: whether any slot is filled, which is quicker to ask
     earlier: NDArray[np.int32]  # subsets x SLOTS: a query with that mark, or -1
 
 
@@ -47,6 +48,7 @@ def empty_subsets(
         shared=np.append(0, is_shared.sum(axis=1)),
         features=np.empty(widths.sum(), np.int64),
         marks=np.empty(n_levels),
+        remembers=np.zeros(n_subsets, bool),
         earlier=np.full((n_subsets, SLOTS), -1, np.int32),
     )
     return subsets, sweep_of_shape(np.ones(n_levels, np.int64), n_rows, 1, 1, manhattan=manhattan)
@@ -77,7 +79,7 @@ def classify_subsets(
 
             # Where hundreds of neighbours tie, most queries repeat an earlier one.
             slot = uintp(min(abs(subsets.marks[uintp(last)]), 2.0**52)) % uintp(SLOTS)
-            earlier = subsets.earlier[s, slot]
+            earlier = subsets.earlier[s, slot] if subsets.remembers[s] else -1
             if earlier >= 0 and _are_equal(values, queries.values[uintp(earlier)], features):
                 copy_winners(predicted[uintp(earlier), s], winners)
                 continue
@@ -89,7 +91,7 @@ def classify_subsets(
                 workspace, size, margin, reference, rules, values, scale, features, False, winners
             )
             if n_voters > shortlist.k:
-                subsets.earlier[s, slot] = query
+                subsets.earlier[s, slot], subsets.remembers[s] = query, True
 
 
 @inlined
