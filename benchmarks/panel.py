@@ -68,7 +68,9 @@ def all_pairs_and_triples(problem: Problem) -> None:
 
     def loop() -> None:
         for values in sample:
-            estimator = KNeighborsSearchCV(n_features=[values.shape[1]], k=KS, cv=SPLITS, progress=False)
+            estimator = KNeighborsSearchCV(
+                n_features=[values.shape[1]], k=KS, cv=SPLITS, progress=False
+            )
             estimator.fit(values, problem.labels)
 
     ours: Callable[..., object] = partial(search, problem, 3, SPLITS, KS)

@@ -1,6 +1,6 @@
 """Classify queries by many subsets of the variables, which share their partial distances.
 
-The sweep holds one query, and a row of rough distances for each level: level c is the distance in
+Each query in the sweep has a row of rough distances for each level: level c is the distance in
 a subset's first c + 1 variables. Only the levels where a subset differs from the one before it are
 computed again, so most subsets cost one variable's terms and a vote.
 """
@@ -20,6 +20,7 @@ from knnflow.method.kernel.lanes import filled, load, store
 from knnflow.method.kernel.shortlist import find_limit, list_candidates
 from knnflow.method.kernel.sweep import Sweep, plus_term, sweep_of_shape
 
+TILE = 4  # queries that go through the subsets together; it divides BLOCK
 SLOTS = 64  # queries that each subset remembers, in case a later one has the same values
 SPREAD = 1234.5678  # any large uneven number, to scatter queries over the slots
 
@@ -31,7 +32,8 @@ class Subsets(NamedTuple):
     starts: IntArray  # each variable's first feature, and the number of features
     shared: IntArray  # how many leading variables each subset shares with the one before
     features: IntArray  # those of the subset in hand
-    marks: FloatArray  # per level: a number that equal queries have in common
+    limits: FloatArray  # tile x 2: each query's limit and margin
+    marks: FloatArray  # tile x levels: a number that equal queries have in common
     remembers: BoolArray  # per subset: whether any slot is filled, which is quicker to ask
     earlier: NDArray[np.int32]  # subsets x SLOTS: a query with that mark, or -1
 
@@ -47,11 +49,13 @@ def empty_subsets(
         starts=np.append(0, widths.cumsum()),
         shared=np.append(0, is_shared.sum(axis=1)),
         features=np.empty(widths.sum(), np.int64),
-        marks=np.empty(n_levels),
+        limits=np.empty((TILE, 2)),
+        marks=np.empty((TILE, n_levels)),
         remembers=np.zeros(n_subsets, bool),
         earlier=np.full((n_subsets, SLOTS), -1, np.int32),
     )
-    return subsets, sweep_of_shape(np.ones(n_levels, np.int64), n_rows, 1, 1, manhattan=manhattan)
+    counts = np.ones(n_levels, np.int64)
+    return subsets, sweep_of_shape(counts, n_rows, TILE, 1, manhattan=manhattan)
 
 
 @compiled
@@ -66,32 +70,48 @@ def classify_subsets(
     predicted: ClassArray,
 ) -> None:
     """Fill `predicted`, which is queries x subsets x weightings x ks."""
-    sweep, shortlist = workspace.sweep, workspace.shortlist
+    sweep, shortlist, pairs = workspace.sweep, workspace.shortlist, workspace.pairs
     last, pages = len(sweep.counts) - 1, (0, len(reference.blocks))
-    for place in range(len(queries.origin)):
-        query = queries.origin[place]
-        values, rough = queries.values[query], queries.blocks[place // BLOCK, :, place % BLOCK]
+    for first in range(0, len(queries.origin), TILE):
+        tile = queries.origin[first : first + TILE]
+        rough = queries.blocks[first // BLOCK, :, first % BLOCK : first % BLOCK + len(tile)]
         for s in range(len(subsets.variables)):
             for level in range(subsets.shared[s], last + 1):
                 variable = uintp(subsets.variables[s, uintp(level)])
                 _add_variable(sweep, subsets, reference.blocks, rough, uintp(level), variable)
-            features, winners = subsets.features[: sweep.counts[uintp(last)]], predicted[query, s]
+            features = subsets.features[: sweep.counts[uintp(last)]]
+            # All the limits first, so that the processor can work on several at once.
+            for place in range(len(tile)):
+                found = find_limit(sweep, shortlist, place, last, pages[0], pages[1])
+                subsets.limits[place, 0], subsets.limits[place, 1] = found
 
-            # Where hundreds of neighbours tie, most queries repeat an earlier one.
-            slot = uintp(min(abs(subsets.marks[uintp(last)]), 2.0**52)) % uintp(SLOTS)
-            earlier = subsets.earlier[s, slot] if subsets.remembers[s] else -1
-            if earlier >= 0 and _are_equal(values, queries.values[uintp(earlier)], features):
-                copy_winners(predicted[uintp(earlier), s], winners)
-                continue
-            limit, margin = find_limit(sweep, shortlist, 0, last, pages[0], pages[1])
-            size = list_candidates(
-                sweep, shortlist, no_bundles, 0, last, pages, limit, workspace.pairs
-            )
-            _, n_voters = hold_vote(
-                workspace, size, margin, reference, rules, values, scale, features, False, winners
-            )
-            if n_voters > shortlist.k:
-                subsets.earlier[s, slot], subsets.remembers[s] = query, True
+            for place in range(len(tile)):
+                values, winners = queries.values[tile[place]], predicted[tile[place], s]
+                # Where hundreds of neighbours tie, most queries repeat an earlier one.
+                if subsets.remembers[s]:
+                    earlier = subsets.earlier[s, _slot(subsets, place)]
+                    if earlier >= 0 and _are_equal(values, queries.values[earlier], features):
+                        copy_winners(predicted[earlier, s], winners)
+                        continue
+                limit, margin = subsets.limits[place, 0], subsets.limits[place, 1]
+                size = list_candidates(
+                    sweep, shortlist, no_bundles, place, last, pages, limit, pairs
+                )
+                _, n_voters = hold_vote(
+                    workspace,
+                    size,
+                    margin,
+                    reference,
+                    rules,
+                    values,
+                    scale,
+                    features,
+                    False,
+                    winners,
+                )
+                if n_voters > shortlist.k:
+                    subsets.earlier[s, _slot(subsets, place)] = tile[place]
+                    subsets.remembers[s] = True
 
 
 @inlined
@@ -99,29 +119,35 @@ def _add_variable(
     sweep: Sweep,
     subsets: Subsets,
     blocks: RoughArray,
-    query: RoughArray,
+    tile: RoughArray,
     level: uintp,
     variable: uintp,
 ) -> None:
-    """Make a level from the one below it and one variable's features."""
+    """Make a level from the one below it and one variable. `tile` is features x queries."""
     below, is_first = level - uintp(1), level == 0
-    count, norm = (0, 0.0) if is_first else (sweep.counts[below], sweep.norms[0, below])
-    mark = 0.0 if is_first else subsets.marks[below]
-    length = sweep.entries.shape[2]
-    source, target = (np.int64(level) - 1) * length, np.int64(level) * length
-    for feature in range(subsets.starts[variable], subsets.starts[variable + uintp(1)]):
-        value = query[uintp(feature)]
-        # With a constant, each metric gets a loop of its own.
-        if sweep.manhattan:
-            _add_feature(sweep.entries, source, target, blocks, feature, value, True)
-        else:
-            _add_feature(sweep.entries, source, target, blocks, feature, value, False)
-        subsets.features[uintp(count)] = feature
-        source, count = target, count + 1
-        # The sum of sizes is at least the Euclidean norm, and so serves both distances.
-        norm += abs(value)
-        mark += value * SPREAD * (count + SPREAD)
-    sweep.counts[level], sweep.norms[0, level], subsets.marks[level] = count, norm, mark
+    start, stop = subsets.starts[variable], subsets.starts[variable + uintp(1)]
+    count = 0 if is_first else sweep.counts[below]
+    for feature in range(start, stop):
+        subsets.features[uintp(count + feature - start)] = feature
+    sweep.counts[level] = count + stop - start
+
+    _, n_levels, length = sweep.entries.shape
+    for place in range(tile.shape[1]):
+        norm = 0.0 if is_first else sweep.norms[place, below]
+        mark = 0.0 if is_first else subsets.marks[place, below]
+        target = (place * n_levels + np.int64(level)) * length
+        source = -1 if is_first else target - length
+        for feature in range(start, stop):
+            value = tile[uintp(feature), place]
+            # With a constant, each metric gets a loop of its own.
+            if sweep.manhattan:
+                _add_feature(sweep.entries, source, target, blocks, feature, value, True)
+            else:
+                _add_feature(sweep.entries, source, target, blocks, feature, value, False)
+            source = target
+            norm += abs(value)  # at least the Euclidean norm, and so it serves both distances
+            mark += value * SPREAD * (feature + SPREAD)
+        sweep.norms[place, level], subsets.marks[place, level] = norm, mark
 
 
 @inlined
@@ -147,3 +173,8 @@ def _are_equal(row: FloatArray, other: FloatArray, features: IntArray) -> bool:
     for feature in features:
         differences += row[uintp(feature)] != other[uintp(feature)]
     return differences == 0
+
+
+@inlined
+def _slot(subsets: Subsets, place: int) -> uintp:
+    return uintp(min(abs(subsets.marks[place, -1]), 2.0**52)) % uintp(SLOTS)

@@ -65,9 +65,11 @@ class SubsetScorer:
 
     def separations(self, splits: Sequence[Split]) -> FloatArray:
         """Score splits x variables as F does, on the reference rows, each by its best column."""
-        anova = Anova(self._values, self._labels)
-        references = [split.reference for split in splits]
-        fills = [medians(self._values[np.ix_(rows, anova.incomplete)]) for rows in references]
+        used = np.unique(np.concatenate([split.reference for split in splits]))
+        values = self._values[used]  # of a tall table, a small part
+        anova = Anova(values, self._labels[used])
+        references = [used.searchsorted(split.reference) for split in splits]
+        fills = [medians(values[np.ix_(rows, anova.incomplete)]) for rows in references]
         by_column = anova.separations(references, np.array(fills))
         return np.maximum.reduceat(by_column[:, self._columns], self._starts, axis=1)
 
