@@ -133,10 +133,8 @@ def _views(classifier: AnyClassifier, cases: FloatArray) -> Iterator[_View]:
         yield _View(1, k, metric, scale, cases, classifier.values, terms)
         return
     positions = classifier.positions(cases)
-    for (_, distance, ks, weights), voters in zip(
-        classifier.members, classifier.voters, strict=True
-    ):
-        space, scale, metric = distance
+    for (distance, ks, weights), voters in zip(classifier.members, classifier.voters, strict=True):
+        _, space, scale, metric = distance
         coordinates = space.coordinates(positions), voters.coordinates
         terms = partial(_learned_terms, classifier, distance)
         yield _View(weights.sum(), ks[-1], metric, scale, *coordinates, terms)

@@ -128,7 +128,7 @@ def read_model(folder: Path) -> tuple[Model, dict[str, Any]]:
 def _arrays_of(classifier: LearnedClassifier) -> dict[str, FloatArray]:
     arrays = {"knots": classifier.knots}
     for number, member in enumerate(classifier.members):
-        space, scale, _ = member.distance
+        _, space, scale, _ = member.distance
         arrays |= {f"heights_{number}": space.heights, f"scale_{number}": scale}
         if space.projection is not None:
             arrays[f"projection_{number}"] = space.projection
@@ -146,9 +146,10 @@ def _read_learned(
     members = []
     for number, member in enumerate(description["members"]):
         space = Space(arrays[f"heights_{number}"], arrays.get(f"projection_{number}"))
-        distance = LearnedDistance(space, arrays[f"scale_{number}"].ravel(), member["metric"])
+        scale = arrays[f"scale_{number}"].ravel()
+        distance = LearnedDistance(member["name"], space, scale, member["metric"])
         ks, weights = np.array(member["ks"]), np.array(member["weights"])
-        members.append(Member(member["family"], distance, ks, weights))
+        members.append(Member(distance, ks, weights))
     return LearnedClassifier(
         knots=arrays["knots"],
         members=tuple(members),

@@ -6,6 +6,7 @@ from knnflow.method.arrays import FloatArray
 from knnflow.method.kernel.compiler import compiled, inlined
 
 FARTHEST = 1e12  # in ranges of a column; keeps squared distances finite
+TILE = 8  # rows that share a part of the projection while it is cached
 
 
 @compiled
@@ -35,7 +36,7 @@ def locate(values: FloatArray, knots: FloatArray, positions: FloatArray) -> None
 
 
 @inlined
-def height_at(heights: FloatArray, column: int, position: float) -> float:
+def _height_at(heights: FloatArray, column: int, position: float) -> float:
     """Interpolate between a column's heights, and go on beyond them at their mean slope."""
     last = heights.shape[1] - 1
     inside = min(max(position, 0.0), last)
@@ -51,7 +52,7 @@ def interpolate(positions: FloatArray, heights: FloatArray, mapped: FloatArray) 
     """Turn positions among the knots into heights."""
     for row in range(len(positions)):
         for column in range(len(heights)):
-            mapped[row, column] = height_at(heights, column, positions[row, column])
+            mapped[row, column] = _height_at(heights, column, positions[row, column])
 
 
 @compiled
@@ -59,14 +60,16 @@ def project(mapped: FloatArray, projection: FloatArray, projected: FloatArray) -
     """Add a matrix product to `projected`. BLAS would round a row by its place in the batch."""
     n_columns, n_axes = projection.shape
     in_fours = n_columns - n_columns % 4
-    for row in range(len(mapped)):
-        x, sums = mapped[row], projected[row]
+    for first in range(0, len(mapped), TILE):
         for at in range(0, in_fours, 4):
             a, b, c, d = projection[at], projection[at + 1], projection[at + 2], projection[at + 3]
-            xa, xb, xc, xd = x[at], x[at + 1], x[at + 2], x[at + 3]
-            for axis in range(n_axes):
-                sums[axis] += (xa * a[axis] + xb * b[axis]) + (xc * c[axis] + xd * d[axis])
+            for row in range(first, min(first + TILE, len(mapped))):
+                x, sums = mapped[row], projected[row]
+                xa, xb, xc, xd = x[at], x[at + 1], x[at + 2], x[at + 3]
+                for axis in range(n_axes):
+                    sums[axis] += (xa * a[axis] + xb * b[axis]) + (xc * c[axis] + xd * d[axis])
+    for row in range(len(mapped)):
         for at in range(in_fours, n_columns):
-            a, xa = projection[at], x[at]
+            a, xa, sums = projection[at], mapped[row, at], projected[row]
             for axis in range(n_axes):
                 sums[axis] += xa * a[axis]

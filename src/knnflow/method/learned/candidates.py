@@ -1,37 +1,72 @@
-"""The distances and the values of k from which a blend is made."""
+"""The distances from which a blend is made."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
-from knnflow.method.arrays import FloatArray
-from knnflow.method.learned.columns import Sample, linear_heights, rank_heights, standardised
-from knnflow.method.learned.components import weighted_distances
-from knnflow.method.learned.discriminant import discriminant_distances
-from knnflow.method.learned.distance import LearnedDistance
+from knnflow.method.arrays import FloatArray, IntArray
+from knnflow.method.learned.columns import Sample, linear_heights, map_columns, rank_heights
+from knnflow.method.learned.distance import LearnedDistance, Space
+from knnflow.method.learned.gains import gain_heights
+from knnflow.method.voting import DISTANCES
 
-KS = np.array([1, 3, 5, 9, 15, 25, 41, 67])
-
-
-class Family(NamedTuple):
-    """Distances that are learned together."""
-
-    words: str
-    heights: Callable[[FloatArray], FloatArray]
-    learner: Callable[[Sample, FloatArray, int], list[LearnedDistance]]
-
-    def learn(self, sample: Sample, seed: int) -> list[LearnedDistance]:
-        """Learn the family's distances, always as many and in the same order."""
-        heights, _ = standardised(self.heights(sample.knots), sample.positions)
-        return self.learner(sample, heights, seed)
+WEIGHT_POWERS = {"manhattan": 0.7, "euclidean": 0.5}  # a column's weight is its gain to this power
+SHRINKAGES = (0.02, 0.5)  # of the covariance within classes, towards a sphere
+BREADTHS = (0.3, 10)  # the weight of all directions, against those of the class means
+NEGLIGIBLE = 1e-6
 
 
-FAMILIES = {
-    "weighted_values": Family("weighted values", linear_heights, weighted_distances),
-    "weighted_ranks": Family("weighted ranks", rank_heights, weighted_distances),
-    "discriminant_values": Family(
-        "discriminants of values", linear_heights, discriminant_distances
-    ),
-    "discriminant_ranks": Family("discriminants of ranks", rank_heights, discriminant_distances),
-}
+def learn_distances(sample: Sample, seed: int) -> Iterator[LearnedDistance]:
+    """Learn every candidate, always in the same order. Those that share a space are adjacent."""
+    gains = gain_heights(sample, seed)
+    importance = gains[:, -1] + NEGLIGIBLE
+    thresholds, spread = _standardised(gains, sample.positions)
+    weights = {"manhattan": spread + NEGLIGIBLE, "euclidean": np.sqrt(spread + NEGLIGIBLE)}
+    yield from _weighted("thresholds", thresholds, weights)
+    weights = {metric: importance**power for metric, power in WEIGHT_POWERS.items()}
+    for name, shape in (("values", linear_heights), ("ranks", rank_heights)):
+        heights, _ = _standardised(shape(sample.knots), sample.positions)
+        yield from _weighted(name, heights, weights)
+        yield from _discriminant(name, heights, sample.positions, sample.labels)
+
+
+def _standardised(heights: FloatArray, positions: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Shift and scale each map to a mean of 0 and a deviation of 1. Also give those deviations."""
+    mapped = map_columns(positions, heights)
+    spread = mapped.std(axis=0)
+    return (heights - mapped.mean(axis=0)[:, None]) / np.where(spread, spread, 1)[:, None], spread
+
+
+def _weighted(
+    name: str, heights: FloatArray, weights: dict[str, FloatArray]
+) -> Iterator[LearnedDistance]:
+    space = Space(heights)
+    for metric, scale in weights.items():
+        words, power, _ = DISTANCES[metric]
+        unit = np.linalg.norm(scale, power)
+        yield LearnedDistance(f"{words} on weighted {name}", space, scale / unit, metric)
+
+
+def _discriminant(
+    name: str, heights: FloatArray, positions: FloatArray, labels: IntArray
+) -> Iterator[LearnedDistance]:
+    """Discount the variation within classes, and stress the directions between their means."""
+    mapped = map_columns(positions, heights)
+    n_rows, n_columns = mapped.shape
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    by_class = mapped[labels.argsort(kind="stable")]
+    means = np.add.reduceat(by_class, sizes.cumsum() - sizes) / sizes[:, None]
+    within = mapped - means[labels]
+    variances, axes = np.linalg.eigh(within.T @ within / n_rows)
+    sphere = max(variances.mean(), NEGLIGIBLE)
+    between = means * np.sqrt(sizes / n_rows)[:, None]
+    for shrinkage in SHRINKAGES:
+        whitening = axes / np.sqrt((1 - shrinkage) * variances + shrinkage * sphere)
+        _, strengths, turn = np.linalg.svd(between @ whitening, len(sizes) < n_columns)
+        stress = np.zeros(n_columns)
+        stress[: len(strengths)] = strengths / max(strengths.sum(), NEGLIGIBLE)
+        space = Space(heights, whitening @ turn.T)
+        for breadth in BREADTHS:
+            scale = np.sqrt((stress + breadth / n_columns) / (1 + breadth))
+            words = f"discriminant on {name}, shrinkage {shrinkage}, breadth {breadth}"
+            yield LearnedDistance(words, space, scale, "euclidean")

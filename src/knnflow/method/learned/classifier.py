@@ -1,6 +1,5 @@
 """A fitted blend of votes under learned distances."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -11,12 +10,11 @@ from knnflow.method.arrays import TIE, FloatArray, IntArray
 from knnflow.method.classifier import Classifier
 from knnflow.method.kernel.falling_votes import list_voters
 from knnflow.method.learned.calibration import Calibration
-from knnflow.method.learned.candidates import FAMILIES
 from knnflow.method.learned.columns import map_columns, positions_of
 from knnflow.method.learned.distance import LearnedDistance, Voters
+from knnflow.method.learned.threads import map_in_threads
 from knnflow.method.neighbours import Votes
 from knnflow.method.scaling import fit_scaler, impute
-from knnflow.method.voting import DISTANCES
 
 BATCH_NUMBERS = 2**21  # about how many numbers one array of a batch of queries may hold
 MOST_BATCH_ROWS = 4096
@@ -26,7 +24,6 @@ IMPORTANCE_ROWS = 2000
 class Member(NamedTuple):
     """One distance of a blend, with the weight of its vote at each k."""
 
-    family: str
     distance: LearnedDistance
     ks: IntArray  # rising
     weights: FloatArray
@@ -67,9 +64,9 @@ class LearnedClassifier:
         width = listed * len(self.fill) + 8 * self.n_classes
         size = min(max(BATCH_NUMBERS // width, 1), MOST_BATCH_ROWS)
         batches = [values[start : start + size] for start in range(0, len(values) or 1, size)]
-        vote = partial(self._vote_batch, self.voters, listed)
-        with ThreadPoolExecutor(self.threads) as pool:
-            parts = list(pool.map(vote, batches) if self.threads > 1 else map(vote, batches))
+        parts = map_in_threads(
+            partial(self._vote_batch, self.voters, listed), batches, self.threads
+        )
         return Votes._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def probabilities(self, shares: FloatArray) -> FloatArray:
@@ -95,7 +92,7 @@ class LearnedClassifier:
         coordinates = {space: space.coordinates(positions) for space in spaces}
         return [
             Voters(distance, coordinates[distance.space], self.labels, self.n_classes)
-            for _, distance, _, _ in self.members
+            for distance, _, _ in self.members
         ]
 
     @cached_property
@@ -103,7 +100,7 @@ class LearnedClassifier:
         """How far a typical change in each column moves a row, as shares that sum to 1."""
         positions = self.positions(self.values[:: -(-len(self.values) // IMPORTANCE_ROWS)])
         total = np.zeros(len(self.fill))
-        for _, (space, scale, _), _, weights in self.members:
+        for (_, space, scale, _), _, weights in self.members:
             reach = scale
             if space.projection is not None:
                 reach = np.linalg.norm(space.projection * scale, axis=1)
@@ -129,14 +126,13 @@ class LearnedClassifier:
             "columns": len(self.fill),
             "members": [
                 {
-                    "family": family,
+                    "name": distance.name,
                     "metric": distance.metric,
-                    "words": f"{DISTANCES[distance.metric].words} on {FAMILIES[family].words}",
                     "weight": float(weights.sum()),
                     "ks": ks.tolist(),
                     "weights": weights.tolist(),
                 }
-                for family, distance, ks, weights in self.members
+                for distance, ks, weights in self.members
             ],
             "calibration": self.calibration._asdict(),
             "tuning": self.tuning._asdict(),
@@ -151,7 +147,7 @@ class LearnedClassifier:
         spaces = {member.distance.space for member in self.members}
         queries = {space: space.coordinates(positions) for space in spaces}
         shares, rows, votes = np.zeros((len(values), self.n_classes)), [], []
-        for (_, distance, ks, weights), these in zip(self.members, voters, strict=True):
+        for (distance, ks, weights), these in zip(self.members, voters, strict=True):
             ballots = these.vote(queries[distance.space], ks, weights)
             for weight, by_k in zip(weights, ballots.shares, strict=True):
                 shares += weight * by_k
@@ -162,7 +158,7 @@ class LearnedClassifier:
         neighbours = np.zeros((len(values), listed), np.int64)
         voter_shares, distances = np.zeros((2, len(values), listed))
         list_voters(np.hstack(rows), np.hstack(votes), totals, n_voters, neighbours, voter_shares)
-        for (_, distance, _, weights), these in zip(self.members, voters, strict=True):
+        for (distance, _, weights), these in zip(self.members, voters, strict=True):
             cases = queries[distance.space][:, None]
             distances += weights.sum() * distance.between(cases, these.coordinates[neighbours])
         distances[voter_shares == 0] = np.inf

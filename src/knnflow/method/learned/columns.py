@@ -21,10 +21,9 @@ class Sample(NamedTuple):
     knots: FloatArray  # columns x knots: evenly spaced quantiles
     positions: FloatArray  # rows x columns, among the knots
     labels: IntArray
-    groups: IntArray
 
 
-def prepare_sample(values: FloatArray, labels: IntArray, groups: IntArray) -> Sample:
+def prepare_sample(values: FloatArray, labels: IntArray) -> Sample:
     """Fill the gaps, keep the best columns by F, and place each value among the quantiles."""
     fill = medians(values)
     complete = impute(values, fill)
@@ -34,7 +33,7 @@ def prepare_sample(values: FloatArray, labels: IntArray, groups: IntArray) -> Sa
     complete = complete[:, columns]
     places = np.linspace(0, len(values) - 1, N_KNOTS).round().astype(np.int64)
     knots = np.sort(complete.T)[:, places].copy()
-    return Sample(columns, fill[columns], knots, positions_of(complete, knots), labels, groups)
+    return Sample(columns, fill[columns], knots, positions_of(complete, knots), labels)
 
 
 def positions_of(values: FloatArray, knots: FloatArray) -> FloatArray:
@@ -49,13 +48,6 @@ def map_columns(positions: FloatArray, heights: FloatArray) -> FloatArray:
     mapped = np.empty(positions.shape)
     interpolate(positions, heights, mapped)
     return mapped
-
-
-def standardised(heights: FloatArray, positions: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Shift and scale each map to a mean of 0 and a deviation of 1. Also give those deviations."""
-    mapped = map_columns(positions, heights)
-    spread = mapped.std(axis=0)
-    return (heights - mapped.mean(axis=0)[:, None]) / np.where(spread, spread, 1)[:, None], spread
 
 
 def linear_heights(knots: FloatArray) -> FloatArray:

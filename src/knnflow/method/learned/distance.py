@@ -33,6 +33,7 @@ class Space:
 class LearnedDistance(NamedTuple):
     """A Manhattan or Euclidean distance in a space, with each axis multiplied by its `scale`."""
 
+    name: str
     space: Space
     scale: FloatArray
     metric: str

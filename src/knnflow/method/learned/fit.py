@@ -1,7 +1,7 @@
 """From training rows to a learned model: score the candidates in folds, blend and calibrate."""
 
 import hashlib
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -12,20 +12,22 @@ from knnflow.errors import UserError
 from knnflow.method.arrays import FloatArray, IntArray, RoughArray
 from knnflow.method.learned.blend import choose_blend, error_products
 from knnflow.method.learned.calibration import fit_calibration
-from knnflow.method.learned.candidates import FAMILIES, KS
+from knnflow.method.learned.candidates import learn_distances
 from knnflow.method.learned.classifier import LearnedClassifier, Member, Tuning
 from knnflow.method.learned.columns import MOST_COLUMNS, Sample, positions_of, prepare_sample
 from knnflow.method.learned.distance import Voters
 from knnflow.method.learned.sampling import assign_folds, even_sample
+from knnflow.method.learned.threads import map_in_threads
 from knnflow.method.scaling import impute
 from knnflow.method.splits import NOTHING_TO_SCORE, Split
 
+KS = (3, 9, 25, 67)
 FOLDS = 5
 MOST_LEARNING_ROWS = 20_000
 MOST_SCORED_ROWS = 4000
-MOST_SCORED_SHARES = 400_000  # rows x classes
-MOST_REFERENCE_VALUES = 1_000_000  # rows x columns, in a fold
-MOST_SEARCHED_VALUES = 30_000_000  # rows x columns x distances, in the final model
+MOST_SCORED_SHARES = 1_000_000  # rows x classes
+MOST_REFERENCE_VALUES = 2_000_000  # rows x columns, in a fold
+MOST_SEARCHED_VALUES = 20_000_000  # rows x columns x distances, in the final model
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -36,26 +38,40 @@ class LearnedFit(NamedTuple):
     classifier: LearnedClassifier
     columns: IntArray  # the positions of the input columns that the classifier takes
     scored: IntArray  # rows of the input; on a large table, a sample that favours rare classes
-    probabilities: FloatArray  # scored x classes, each from the other folds
+    probabilities: FloatArray  # scored x classes, from the distances and blend of the other folds
 
 
-class _Table(NamedTuple):
+@dataclass(frozen=True)
+class _Training:
     values: FloatArray
     labels: IntArray
-    groups: IntArray
     order: IntArray  # of the columns
     n_classes: int
     seed: int
 
     def sample(self, rows: IntArray) -> Sample:
+        """Prepare to learn from some rows, and from no others."""
         random = np.random.default_rng(self.seed)
         rows = rows[even_sample(self.labels[rows], MOST_LEARNING_ROWS, random)[0]]
-        values = self.values[np.ix_(rows, self.order)]
-        sample = prepare_sample(values, self.labels[rows], self.groups[rows])
+        sample = prepare_sample(self.values[np.ix_(rows, self.order)], self.labels[rows])
         return sample._replace(columns=self.order[sample.columns])
 
     def complete(self, rows: IntArray, sample: Sample) -> FloatArray:
+        """Give some rows in the sample's columns, with their gaps filled."""
         return impute(self.values[np.ix_(rows, sample.columns)], sample.fill)
+
+    def score(self, ks: IntArray, split: Split) -> RoughArray:
+        """Learn from the reference rows, and give distances x ks x scored x classes of shares."""
+        sample, labels = self.sample(split.reference), self.labels[split.reference]
+        positions = positions_of(self.complete(np.concatenate(split), sample), sample.knots)
+        votes, space = [], None
+        for distance in learn_distances(sample, self.seed):
+            if distance.space is not space:
+                space = distance.space
+                reference, scored = np.split(space.coordinates(positions), [len(labels)])
+            voters = Voters(distance, reference, labels, self.n_classes)
+            votes.append(voters.vote(scored, ks, np.zeros(len(ks))).shares.astype(np.float32))
+        return np.array(votes)
 
 
 def fit_learned(
@@ -74,97 +90,82 @@ def fit_learned(
     groups = np.unique(groups, return_inverse=True)[1]
     if not groups.any():
         raise UserError(NOTHING_TO_SCORE)
-    table = _Table(
-        values, labels.astype(np.int64), groups, _order_by_content(values), n_classes, seed
-    )
+    training = _Training(values, labels.astype(np.int64), _by_content(values), n_classes, seed)
     # BLAS rounds differently with more threads.
     with _thread_pools().limit(limits=1, user_api="blas"):
-        return _fit(table, threads)
+        return _fit(training, groups, threads)
 
 
-def _fit(table: _Table, threads: int) -> LearnedFit:
-    labels, random = table.labels, np.random.default_rng(table.seed)
-    n_columns = min(len(table.order), MOST_COLUMNS)
-    folds = assign_folds(labels, table.groups, FOLDS, random)
-    most_scored = min(MOST_SCORED_ROWS, MOST_SCORED_SHARES // table.n_classes)
-    scored, row_weights = even_sample(labels, most_scored, random)
-    parts = [np.flatnonzero(folds[scored] == fold) for fold in np.unique(folds[scored])]
-    splits = [Split(np.flatnonzero(folds != folds[scored[p[0]]]), scored[p]) for p in parts]
-    most_reference = MOST_REFERENCE_VALUES // n_columns
-    score = partial(_score_candidates, table, most_reference)
-    with ThreadPoolExecutor(threads) as pool:
-        names, votes = zip(*(pool.map if threads > 1 else map)(score, splits), strict=True)
+def _fit(training: _Training, groups: IntArray, threads: int) -> LearnedFit:
+    labels, n_columns = training.labels, min(len(training.order), MOST_COLUMNS)
+    splits, row_weights = _draw_splits(training, groups, MOST_REFERENCE_VALUES // n_columns)
+    n_reference = max(len(split.reference) for split in splits)
+    ks = np.unique(np.minimum(KS, max(n_reference - 1, 1)))
+    votes = map_in_threads(partial(training.score, ks), splits, threads)
 
+    most_distances = max(MOST_SEARCHED_VALUES // (len(labels) * n_columns), 1)
+    choose = partial(choose_blend, n_ks=len(ks), most_distances=most_distances)
     products = [
-        error_products(shares, labels[scored[part]], row_weights[part])
-        for shares, part in zip(votes, parts, strict=True)
+        error_products(shares, labels[split.scored], row_weights[split.scored])
+        for shares, split in zip(votes, splits, strict=True)
     ]
     total = np.sum(products, axis=0)
-    most_distances = max(MOST_SEARCHED_VALUES // (len(labels) * n_columns), 1)
-    shares = np.empty((len(scored), table.n_classes))
-    for part, own, candidates in zip(parts, products, votes, strict=True):
-        weights = choose_blend(total - own, len(KS), most_distances)
-        shares[part] = np.tensordot(weights[weights > 0], candidates[weights > 0], 1)
-    class_sizes = np.bincount(labels, minlength=table.n_classes)
-    calibration = fit_calibration(shares, labels[scored], row_weights, class_sizes)
+    # Each fold gets the blend that the others choose, or the calibration would be too bold.
+    blended = [
+        np.tensordot(choose(total - own), shares)
+        for own, shares in zip(products, votes, strict=True)
+    ]
+    scored = np.concatenate([split.scored for split in splits])
+    scored, shares = np.sort(scored), np.concatenate(blended)[scored.argsort()]
+    class_sizes = np.bincount(labels, minlength=training.n_classes)
 
     everyone = np.arange(len(labels))
-    sample = table.sample(everyone)
-    tuning = Tuning(
-        input_columns=len(table.order),
-        candidates=len(total),
-        folds=len(splits),
-        learning_rows=len(sample.labels),
-        scored_rows=len(scored),
-        reference_rows=min(max(len(split.reference) for split in splits), most_reference),
-    )
+    sample = training.sample(everyone)
+    members = [
+        Member(distance, ks[weights > 0], weights[weights > 0])
+        for distance, weights in zip(
+            learn_distances(sample, training.seed), choose(total), strict=True
+        )
+        if weights.any()
+    ]
     classifier = LearnedClassifier(
-        table.complete(everyone, sample),
+        training.complete(everyone, sample),
         labels,
         sample.fill,
         sample.knots,
-        table.n_classes,
-        _learn_members(sample, names[0], choose_blend(total, len(KS), most_distances), table.seed),
-        calibration,
-        tuning,
+        training.n_classes,
+        tuple(sorted(members, key=lambda member: -member.weights.sum())),
+        fit_calibration(shares, labels[scored], row_weights[scored], class_sizes),
+        Tuning(
+            input_columns=len(training.order),
+            candidates=len(total),
+            folds=len(splits),
+            learning_rows=len(sample.labels),
+            scored_rows=len(scored),
+            reference_rows=n_reference,
+        ),
         threads=threads,
     )
     return LearnedFit(classifier, sample.columns, scored, classifier.probabilities(shares))
 
 
-def _order_by_content(values: FloatArray) -> IntArray:
+def _draw_splits(
+    training: _Training, groups: IntArray, most_reference: int
+) -> tuple[list[Split], FloatArray]:
+    """Give a split for each fold, and every row's weight in the scores: 0 if it is not scored."""
+    labels, random = training.labels, np.random.default_rng(training.seed)
+    folds = assign_folds(labels, groups, FOLDS, random)
+    most_scored = min(MOST_SCORED_ROWS, MOST_SCORED_SHARES // training.n_classes)
+    scored, weights = even_sample(labels, most_scored, random)
+    splits = []
+    for fold in np.unique(folds[scored]):
+        reference = np.flatnonzero(folds != fold)
+        if len(reference) > most_reference:
+            reference = random.choice(reference, most_reference, replace=False)
+        splits.append(Split(reference, scored[folds[scored] == fold]))
+    return splits, np.bincount(scored, weights, len(labels)).astype(np.float64)
+
+
+def _by_content(values: FloatArray) -> IntArray:
     """Order the columns so that their places can settle no tie and change no rounding."""
     return np.argsort([hashlib.sha256(c.tobytes()).hexdigest() for c in values.T], kind="stable")
-
-
-def _score_candidates(
-    table: _Table, most_reference: int, split: Split
-) -> tuple[list[tuple[str, int]], RoughArray]:
-    """Learn from the reference rows, and give distances x ks x scored x classes of shares."""
-    sample, reference = table.sample(split.reference), split.reference
-    if len(reference) > most_reference:
-        reference = np.random.default_rng(table.seed).choice(reference, most_reference, False)
-    rows = np.concatenate([reference, split.scored])
-    positions = positions_of(table.complete(rows, sample), sample.knots)
-    names, votes, space = [], [], None
-    for name, family in FAMILIES.items():
-        for place, distance in enumerate(family.learn(sample, table.seed)):
-            if distance.space is not space:
-                space = distance.space
-                known, queries = np.split(space.coordinates(positions), [len(reference)])
-            voters = Voters(distance, known, table.labels[reference], table.n_classes)
-            votes.append(voters.vote(queries, KS, np.zeros(len(KS))).shares.astype(np.float32))
-            names.append((name, place))
-    return names, np.array(votes)
-
-
-def _learn_members(
-    sample: Sample, names: list[tuple[str, int]], blend: FloatArray, seed: int
-) -> tuple[Member, ...]:
-    learn = cache(lambda name: FAMILIES[name].learn(sample, seed))
-    members = [
-        Member(name, learn(name)[place], KS[weights > 0], weights[weights > 0])
-        for (name, place), weights in zip(names, blend, strict=True)
-        if weights.any()
-    ]
-    return tuple(sorted(members, key=lambda member: -member.weights.sum()))
