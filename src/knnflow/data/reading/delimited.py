@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from knnflow.data.limits import MAX_BYTES, check_shape
+from knnflow.data.limits import MAX_BYTES, MAX_COLUMNS, check_shape
 from knnflow.data.reading.layout import (
     HEAD_ROWS,
     Layout,
@@ -35,7 +35,7 @@ from knnflow.method.arrays import IntArray
 from knnflow.phrases import counted
 
 _EXCEL_HINT = re.compile(rb'"?sep=([\t -~])"?[^\w\n]*\n')
-_LINE = re.compile(rb".+")
+_START_OF_LINE = re.compile(rb".{1,4000000}")
 _TAIL_BYTES = 2_000
 
 Body = tuple[list[pa.Array], IntArray]
@@ -70,10 +70,11 @@ def _lines(text: bytes, first_line: int) -> Iterator[str]:
 
 
 def _read(source: str, text: bytes, separator: str, options: ReadOptions) -> Table:
-    # Counted in place, so that a line of millions of cells is refused before it is split.
-    for line in islice(_LINE.finditer(text), HEAD_ROWS):
-        if separator != " " or text.find(b"  ", *line.span()) < 0:
-            check_shape(source, 0, text.count(separator.encode(), *line.span()))
+    # A line of millions of cells is refused before it is split.
+    starts = (found[0] for found in islice(_START_OF_LINE.finditer(text), HEAD_ROWS))
+    if line := next((line for line in starts if len(line) > MAX_COLUMNS), None):
+        mark = None if separator == " " else separator.encode()
+        check_shape(source, 0, len(line.split(mark, MAX_COLUMNS)))
     if separator == " ":
         text = b"\n".join(b" ".join(line.split()) for line in text.split(b"\n"))
     head = take_head(_records(source, text, separator, first_line=(options.skip_lines or 0) + 1))

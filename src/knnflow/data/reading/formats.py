@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from typing import IO, Any, NamedTuple
 
 from knnflow.data.limits import check_bytes
-from knnflow.data.names import quote
+from knnflow.data.names import quote, tidy
 from knnflow.data.reading.delimited import read_delimited
 from knnflow.data.reading.frames import read_feather, read_parquet
 from knnflow.data.reading.geo import read_series_matrix
@@ -31,6 +31,7 @@ _SIGNATURE_BYTES = 65_536
 _BLOCK_BYTES = 1 << 24
 _KEPT_UNCOUNTED = 1 << 27
 _MOST_WRAPPINGS = 3
+_LONGEST_CAUSE = 200
 _PAPERWORK = re.compile(
     r"(?i)(read.?me|licen[cs]e|manifest|citation|changelog|index$).*|.*\.(md|names|pdf|docx?|html?)"
 )
@@ -61,8 +62,9 @@ def read_content(source: str, content: bytes, options: ReadOptions) -> Table:
     except (UserError, MemoryError, ImportError):
         raise
     except Exception as error:  # Each library fails on a damaged file in ways of its own.
+        cause = tidy(str(error))[:_LONGEST_CAUSE] or "its content is not understood"
         raise UserError(
-            f"{source} cannot be opened as {found.name} ({quote(str(error))}).\n"
+            f"{source} cannot be opened as {found.name} ({cause}).\n"
             "If it is damaged, copy it again. Or save it as CSV or xlsx, without a password."
         ) from None
 

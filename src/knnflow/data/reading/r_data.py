@@ -1,8 +1,8 @@
 """R data frames and matrices, in rda and rds files."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,10 +11,11 @@ import pandas as pd
 import pyarrow as pa
 
 from knnflow.data.limits import check_cells, check_shape
-from knnflow.data.names import make_unique
+from knnflow.data.names import make_unique, quote
 from knnflow.data.reading.frames import as_arrow, labelled, typed_table
 from knnflow.data.reading.parts import Part, choose_part
 from knnflow.data.reading.table import ReadOptions, Table
+from knnflow.errors import UserError
 
 
 def read_r_data(source: str, content: bytes, options: ReadOptions) -> Table:
@@ -38,14 +39,37 @@ def read_r_data(source: str, content: bytes, options: ReadOptions) -> Table:
         warnings.simplefilter("ignore")  # Of every class that falls back on its parent.
         parsed = parse_data(content, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **sequences})
         encoding = options.encoding or parsed.extra.encoding or "utf-8"
-        saved = convert(parsed, classes, default_encoding=encoding)
+        frames, failures = {}, []
+        for name, saved in _objects(parsed.object):
+            try:
+                frames |= dict(_frames(name, convert(saved, classes, default_encoding=encoding)))
+            except (AssertionError, NotImplementedError) as error:
+                failures.append(error)  # A workspace also holds functions and fitted models.
+    if failures and not frames:
+        raise failures[0]
+    if "" in frames:
+        return frames[""].read(source, options)
+    has_own_frames = any("$" not in name for name in frames)
     parts = [
-        Part(name, partial(frame.read, source, options), frame.columns.__len__)
-        for name, frame in _frames("", saved)
+        Part(
+            name,
+            partial(frame.read, source, options),
+            frame.columns.__len__,
+            is_hidden=has_own_frames and "$" in name,
+        )
+        for name, frame in frames.items()
     ]
-    if len(parts) == 1 and not parts[0].name:
-        return parts[0].read()
     return choose_part(source, parts, options, noun="data frame")
+
+
+def _objects(saved: Any) -> Iterator[tuple[str, Any]]:
+    """List the named objects of an rda file, or the one object of an rds file."""
+    if saved.info.type.name != "LIST":
+        yield "", saved
+    while saved.info.type.name == "LIST":
+        symbol = saved.tag.referenced_object or saved.tag
+        value, saved = saved.value
+        yield symbol.value.value.decode(errors="replace"), value
 
 
 class _Frame:
@@ -53,18 +77,25 @@ class _Frame:
 
     def __init__(self, columns: Any, attributes: Mapping[str, Any]) -> None:
         self.columns = dict(columns if isinstance(columns, Mapping) else enumerate(columns, 1))
+        self.names = list(attributes.get("names", ()))
         self.row_names = np.asarray(attributes.get("row.names", ()))
 
     def read(self, source: str, options: ReadOptions) -> Table:
         """Convert to a table. Row names that are not numbers become its first column."""
+        if len(self.names) > len(self.columns):  # The library keeps one column of each name.
+            name = Counter(self.names).most_common(1)[0][0]
+            raise UserError(
+                f"{source} has several columns named {quote(name)}.\n"
+                "Rename them, as with make.unique(), and save it again."
+            )
         columns = list(_flatten("", self.columns))
         has_names = self.row_names.dtype.kind in "UO" and len(self.row_names) > 0
         if has_names:
             columns.insert(0, ("", self.row_names))
         check_shape(source, len(columns[0][1]) if columns else 0, len(columns))
         names = [name for name, _ in columns]
-        table = typed_table(source, options, names, [_as_column(cells) for _, cells in columns])
-        return replace(table, index_columns=frozenset([0] if has_names else []))
+        arrays = [_as_column(cells) for _, cells in columns]
+        return typed_table(source, options, names, arrays, index_columns=[0] if has_names else [])
 
 
 def _as_frame(value: Any) -> _Frame | None:

@@ -27,6 +27,7 @@ class _Ids(NamedTuple):
     name: str
     cells: pa.Array
     are_words: bool
+    counts_rows: bool
 
 
 class _Match(NamedTuple):
@@ -96,7 +97,10 @@ def _best_match(table: Table, sheet: Table) -> _Match:
     else:
         own = _candidates(table, name)
     others = _candidates(sheet, name)
-    matches = [match for pair in product(own, others) if (match := _match(*pair))]
+    pairs = list(product(own, others))
+    if any(a.are_words and b.are_words for a, b in pairs):  # Row numbers would pair any two files.
+        pairs = [(a, b) for a, b in pairs if not (a.counts_rows and b.counts_rows)]
+    matches = [match for pair in pairs if (match := _match(*pair))]
     if not matches:
         examples = [
             quote_some(ids[0].cells.drop_null()[:3].to_pylist()) if ids else "none found"
@@ -122,8 +126,9 @@ def _best_match(table: Table, sheet: Table) -> _Match:
 
 def _ids(table: Table, position: int) -> _Ids:
     cells = read_ids(table.columns[position])
-    are_words = any(map(is_word, cells.drop_null()[:_JUDGED_ROWS].to_pylist()))
-    return _Ids(position, table.names[position], cells, are_words)
+    first = cells.drop_null()[:_JUDGED_ROWS].to_pylist()
+    counts_rows = any(first == [str(row + start) for row in range(len(first))] for start in (0, 1))
+    return _Ids(position, table.names[position], cells, any(map(is_word, first)), counts_rows)
 
 
 def _candidates(table: Table, name: str | None) -> list[_Ids]:
@@ -139,16 +144,10 @@ def _candidates(table: Table, name: str | None) -> list[_Ids]:
         is_varied = 2 * len(set(first)) > len(first) or position == 0
         if first and is_varied and all(cell.isdigit() or is_word(cell) for cell in first):
             found.append(_ids(table, position))
-    # The row numbers that R and pandas write would pair any two files, by position.
-    return [ids for ids in found if not _is_row_number(table, ids)] or found
-
-
-def _is_row_number(table: Table, ids: _Ids) -> bool:
-    is_unnamed = bool(table.headings and not table.headings[ids.position])
-    if ids.are_words or not (is_unnamed or ids.position in table.index_columns):
-        return False
-    first = ids.cells[:_JUDGED_ROWS].to_pylist()
-    return any(first == [str(row + start) for row in range(len(first))] for start in (0, 1))
+    # The row numbers that R and pandas add are the last resort.
+    unnamed = {i for i, heading in enumerate(table.headings or ()) if not heading}
+    added = unnamed | table.index_columns
+    return [ids for ids in found if not (ids.counts_rows and ids.position in added)] or found
 
 
 def _match(own: _Ids, other: _Ids) -> _Match | None:

@@ -1,5 +1,6 @@
 """Rows that are not samples: blank ones, and totals or means at the foot of the table."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import replace
@@ -17,6 +18,7 @@ from knnflow.method.arrays import BoolArray, FloatArray
 
 _MOST_SUMMARY_ROWS = 12
 _FEWEST_SAMPLES = 3
+_BY_CHANCE = 0.005
 _JUDGED_ROWS = 200
 _JUDGED_AT_EACH_SIDE = 20
 _DECIMALS = re.compile(r"[.,](\d+)\D*$")
@@ -90,7 +92,7 @@ def _numbers(table: Table, examples: list[str]) -> FloatArray:
 
 
 def _is_statistic(above: FloatArray, row: FloatArray, cells: list[str]) -> bool:
-    """Tell whether most of a row's numbers are one statistic, which no row above fits as well."""
+    """Tell whether most of a row's numbers are one statistic, as no sample's could well be."""
     usable = ~np.isnan(row) & (np.count_nonzero(~np.isnan(above), axis=0) > 1)
     usable &= (row != above[-1] + 1) | (row != above[-2] + 2)  # A counter says nothing.
     if not usable.any():
@@ -109,7 +111,9 @@ def _is_statistic(above: FloatArray, row: FloatArray, cells: list[str]) -> bool:
     for statistic in statistics:
         # A total may have been taken before the cells were rounded.
         tolerance = rounding + 1e-4 * np.abs(statistic)
-        fit = np.count_nonzero(np.abs(row - statistic) <= tolerance)
-        if 2 * fit > len(row) and fit > (np.abs(above - statistic) <= tolerance).sum(axis=1).max():
+        fits = np.abs(row - statistic) <= tolerance
+        fit, samples_fit = int(fits.sum()), np.abs(above - statistic) <= tolerance
+        chance = math.comb(len(row), fit) * samples_fit.mean(axis=0)[fits].prod()
+        if 2 * fit > len(row) and fit > samples_fit.sum(axis=1).max() and chance < _BY_CHANCE:
             return True
     return False
