@@ -48,7 +48,8 @@ def assert_is_the_matrix(table, ids=IDS):
 
 def interleaved(name, value):
     parts = [
-        pd.DataFrame({sample: MATRIX[sample], name: value}, index=GENES) for sample in MATRIX.columns
+        pd.DataFrame({sample: MATRIX[sample], name: value}, index=GENES)
+        for sample in MATRIX.columns
     ]
     return pd.concat(parts, axis=1).to_csv()
 
@@ -60,6 +61,7 @@ LAYOUTS = {
     "R header one short": MATRIX.to_csv(sep="\t", index_label=False),
     "descriptions first": ANNOTATED.to_csv(),
     "descriptions last": MATRIX.assign(symbol=[f"x{i}" for i in range(30)]).to_csv(),
+    "names last": MATRIX.assign(gene=GENES).to_csv(index=False),
     "sparse notes": MATRIX.assign(note=["odd"] + [""] * 29).to_csv(),
     "calls": interleaved("call", ["A", "P"] * 15),
     "detection p-values": interleaved("Detection Pval", 0.01),
@@ -104,6 +106,16 @@ def test_the_label_may_be_any_row(read, place):
     table = read(LABELLED[place])
     assert_is_the_matrix(table)
     assert column(table, "y") == LABELS
+
+
+def test_numbers_may_name_the_rows(read):
+    table = read(MATRIX.set_axis(range(7001, 7031)).to_csv(index_label="entrez"), SHEET)
+    assert (table.names[1], column(table, "sample")) == ("7001", IDS)
+
+
+def test_no_sample_is_lost_for_holding_more_words_than_the_others(read):
+    cells = np.where(RNG.random((30, 8)) < 0.55, "<LOD", MATRIX.astype(str))
+    assert column(read(pd.DataFrame(cells, GENES, IDS).to_csv(), SHEET), "sample") == IDS
 
 
 def test_the_header_may_be_the_label(read):
@@ -163,7 +175,9 @@ def test_a_geo_series_matrix_brings_its_own_labels(read, transpose):
 
 @pytest.mark.parametrize("content", [*LABELLED.values(), f"{LABEL_ROW}\n{BODY}"])
 def test_a_table_that_only_makes_sense_turned_says_so(read, content):
-    with pytest.raises(UserError, match=r"column for each sample.*\n.*data\.transpose.*--transpose"):
+    with pytest.raises(
+        UserError, match=r"column for each sample.*\n.*data\.transpose.*--transpose"
+    ):
         read(content, transpose=False)
 
 

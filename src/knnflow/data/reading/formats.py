@@ -44,6 +44,7 @@ class Format(NamedTuple):
     signature: bytes
     """A regular expression for the start of the file."""
     read: Reader | None = None
+    remedy: str = "Export the table as CSV or xlsx."
 
 
 def read_content(source: str, content: bytes, options: ReadOptions) -> Table:
@@ -53,10 +54,7 @@ def read_content(source: str, content: bytes, options: ReadOptions) -> Table:
     if found is None:
         return read_delimited(source, content, options)
     if found.read is None:
-        raise UserError(
-            f"{source} is {found.name}, which knnflow does not read.\n"
-            "Export the table as CSV, xlsx or Parquet."
-        )
+        raise UserError(f"{source} is {found.name}, which knnflow does not read.\n{found.remedy}")
     try:
         return found.read(source, content, options)
     except (UserError, MemoryError, ImportError):
@@ -65,7 +63,7 @@ def read_content(source: str, content: bytes, options: ReadOptions) -> Table:
         cause = tidy(str(error))[:_LONGEST_CAUSE] or "its content is not understood"
         raise UserError(
             f"{source} cannot be opened as {found.name} ({cause}).\n"
-            "If it is damaged, copy it again. Or save it as CSV or xlsx, without a password."
+            f"It may be damaged, or have a password. {found.remedy}"
         ) from None
 
 
@@ -122,6 +120,7 @@ def _read_zip(source: str, content: bytes, options: ReadOptions) -> Table:
     return replace(choose_part(source, parts, options, noun="file"), options=options)
 
 
+_UNPACK = "Unpack it first."
 _TEXT = rb"(?:\xef\xbb\xbf)?\s*"
 
 FORMATS = (
@@ -148,6 +147,7 @@ FORMATS = (
         "an R data file",
         rb"RD[ABX][23]\r?\n|X\n\0{3}[\x02\x03]|A\r?\n[23]\r?\n\d{6}\r?\n",
         read_r_data,
+        "Save the table alone, with saveRDS().",
     ),
     Format("an ARFF file", _TEXT + rb"(?:%[^\r\n]*+\s*+)*+(?i:@relation)\s", read_arff),
     Format("a GEO series matrix", _TEXT + rb'"?!Series_', read_series_matrix),
@@ -174,11 +174,15 @@ FORMATS = (
     Format("an image", rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*"),
     Format("a PDF document", rb"%PDF-"),
     Format("an RTF document", rb"\{\\rtf"),
-    Format("a 7-Zip archive", rb"7z\xbc\xaf"),
-    Format("a RAR archive", rb"Rar!\x1a"),
-    Format("a tar archive", rb".{257}ustar[\0 ]"),
-    Format("a Zstandard file", rb"\x28\xb5\x2f\xfd"),
-    Format("a Git LFS pointer in place of the file", rb"version https://git-lfs"),
+    Format("a 7-Zip archive", rb"7z\xbc\xaf", remedy=_UNPACK),
+    Format("a RAR archive", rb"Rar!\x1a", remedy=_UNPACK),
+    Format("a tar archive", rb".{257}ustar[\0 ]", remedy=_UNPACK),
+    Format("a Zstandard file", rb"\x28\xb5\x2f\xfd", remedy=_UNPACK),
+    Format(
+        "a Git LFS pointer in place of the file",
+        rb"version https://git-lfs",
+        remedy="Fetch the file with git lfs pull.",
+    ),
     Format("a web page (HTML)", _TEXT + rb"(?i:<!doctype html|<html|<table)"),
     Format("an XML file", _TEXT + rb"<\?xml"),
     Format("a JSON file", _TEXT + rb'(?:\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*\['),

@@ -24,7 +24,8 @@ def read_parquet(source: str, content: bytes, options: ReadOptions) -> Table:
     lists = [position for position, leaf in enumerate(leaves) if leaf.max_repetition_level]
     check_cells(source, sum(group.column(i).num_values for group in groups for i in lists))
     # As dictionaries, texts that repeat can be measured before they are written out.
-    texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
+    coded = {f.name for f in metadata.schema.to_arrow_schema() if pa.types.is_dictionary(f.type)}
+    texts = list({leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"} - coded)
     file = pq.ParquetFile(pa.BufferReader(content), metadata=metadata, read_dictionary=texts)
     return _from_arrow(source, file.read(use_threads=False), options)
 

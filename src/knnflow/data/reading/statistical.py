@@ -15,6 +15,7 @@ from knnflow.data.reading.cells import is_text
 from knnflow.data.reading.frames import as_arrow, labelled, typed_table
 from knnflow.data.reading.parts import Part, choose_part
 from knnflow.data.reading.table import ReadOptions, Remark, Table
+from knnflow.errors import UserError
 
 _XPORT_MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(?:ER|V8) +HEADER RECORD!{7}")
 
@@ -57,6 +58,8 @@ def _column(cells: list[object], name: str, facts: Any) -> pa.Array:
 
 def read_xport(source: str, content: bytes, options: ReadOptions) -> Table:
     """Read a SAS transport file. The library knows only files of one data set, so it is cut up."""
+    if len(content) % 80:  # It states no number of rows.
+        raise UserError(f"{source} is a SAS transport file that was cut short.\nCopy it again.")
     starts = [found.start() for found in _XPORT_MEMBER.finditer(content)]
     if len(starts) < 2:
         return read_statistical("xport", source, content, options)

@@ -1,5 +1,6 @@
 """Tables with a column for each sample, as expression and metabolite matrices come."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,14 +29,14 @@ _ROWS_SEARCHED_FOR_IDS = 5
 def turn(table: Table) -> Table:
     """Make each sample a row. The header becomes the first column, and each row a further one."""
     check_shape(f"{table.source}, once turned,", 0, len(table))
-    first = min(table.index_columns, default=0)
-    samples = _sample_columns(table, [i for i in range(len(table.columns)) if i != first])
-    if not samples:
+    everywhere, named_by = range(len(table.columns)), _naming_column(table)
+    samples = _sample_columns(table, [i for i in everywhere if i != named_by])
+    if len(samples) in (0, len(everywhere)):
         raise UserError(
-            f"{table.source} has no column of samples beside its first column.\n"
+            f"{table.source} needs a column that names the rows, and columns of samples.\n"
             f"Check {table.options.prefix}transpose and {table.options.prefix}separator."
         )
-    beside = [first, *sorted(set(range(len(table.columns))) - {first, *samples})]
+    beside = sorted(set(everywhere) - set(samples), key=lambda i: (i != named_by, i))
     naming, names = _name_rows(table, beside, samples)
     columns = _turn_cells([table.columns[position] for position in samples])
     turned = Table(
@@ -61,6 +62,14 @@ def turn(table: Table) -> Table:
     return turned
 
 
+def _naming_column(table: Table) -> int | None:
+    """Find the column that is no sample even if it holds numbers, such as gene ids or masses."""
+    if table.index_columns:
+        return min(table.index_columns)
+    first, *others = (re.sub(r"\d+", "0", heading) for heading in table.headings or [""])
+    return None if first and first in others else 0
+
+
 def _sample_columns(table: Table, positions: list[int]) -> list[int]:
     """Tell the samples from annotations, by what a spread of their cells holds."""
     companions = _companions(table.headings or [])
@@ -79,14 +88,15 @@ def _sample_columns(table: Table, positions: list[int]) -> list[int]:
 
     # Samples of text, such as genotypes, use the same few words as each other.
     columns_using = np.bincount(np.concatenate([np.unique(column) for column in codes]))
-    shares_words = ~is_numeric & (2 * (words & (columns_using[codes] > 2)).sum(axis=1) > n_rows)
-    if shares_words.sum() > 2 * is_numeric.sum():
-        is_sample = shares_words
+    shared, filled = (words & (columns_using[codes] > 2)).sum(axis=1), (numbers | words).sum(axis=1)
+    is_wordy = 2 * shared > filled
+    if is_wordy.sum() > 2 * (is_numeric & ~is_wordy).sum():
+        is_sample = (1 + _WORDS_PER_NUMBER) * shared >= filled
     else:
         measured = numbers[is_numeric].sum(axis=0) > words[is_numeric].sum(axis=0)
         is_sample = _has_few_words(numbers[:, measured], words[:, measured])
     is_named = [bool(table.headings and table.headings[position]) for position in positions]
-    is_sample &= (numbers | words).any(axis=1) | is_named
+    is_sample &= (filled > 0) | is_named
     return [position for position, keep in zip(positions, is_sample, strict=True) if keep]
 
 
@@ -111,7 +121,7 @@ def _companions(headings: Sequence[str]) -> set[int]:
 
 def _name_rows(table: Table, beside: list[int], samples: list[int]) -> tuple[int, list[str]]:
     """Choose the annotation column with the fewest repeats and gaps, and name the rows by it."""
-    leading = [position for position in beside if position < samples[0]] or beside[:1]
+    leading = [position for position in beside if position < samples[0]] or beside
     texts = {i: as_text(table.columns[i]).to_pylist() for i in dict.fromkeys([beside[0], *leading])}
     # A row of labels fills only some of these columns. It must not sway the choice, because new
     # samples come without it.
