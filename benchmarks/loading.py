@@ -75,7 +75,7 @@ def labelled(cells: NDArray[Any]) -> pd.DataFrame:
     """Put a random label before the columns of `cells`."""
     labels = np.random.default_rng(1).choice(["benign", "malignant"], len(cells))
     frame = pd.DataFrame(cells).add_prefix("x")
-    frame.insert(0, "label", labels)
+    frame.insert(0, "label", pd.Series(labels, dtype=object))
     return frame
 
 

@@ -108,6 +108,13 @@ def test_the_label_may_be_any_row(read, place):
     assert column(table, "y") == LABELS
 
 
+@pytest.mark.parametrize(("cell", "expected"), [("NA", ""), ("1e3", "1000"), ("<5", "<5")])
+def test_an_odd_cell_amid_the_numbers_keeps_its_meaning(read, cell, expected):
+    matrix = MATRIX.astype(str)
+    matrix.loc["G9", "S-1"] = cell
+    assert column(read(matrix.to_csv(), SHEET), "G9")[:2] == [matrix.iloc[9, 0], expected]
+
+
 def test_numbers_may_name_the_rows(read):
     table = read(MATRIX.set_axis(range(7001, 7031)).to_csv(index_label="entrez"), SHEET)
     assert (table.names[1], column(table, "sample")) == ("7001", IDS)

@@ -7,9 +7,10 @@ in for it when every line is exactly one row.
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -18,6 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from knnflow.data.limits import MAX_BYTES, MAX_COLUMNS, check_shape
+from knnflow.data.reading.cells import is_text
 from knnflow.data.reading.layout import (
     HEAD_ROWS,
     Layout,
@@ -36,6 +38,8 @@ from knnflow.phrases import counted
 
 _EXCEL_HINT = re.compile(rb'"?sep=([\t -~])"?[^\w\n]*\n')
 _START_OF_LINE = re.compile(rb".{1,4000000}")
+_GAPS = ["", "NA", "N/A", "NaN", "nan", "null", "NULL", "#N/A"]
+_PLAIN = re.compile("|".join([r"-?\d*\.?\d+(?:[eE][+-]?\d+)?", *_GAPS]))
 _TAIL_BYTES = 2_000
 
 Body = tuple[list[pa.Array], IntArray]
@@ -80,10 +84,13 @@ def _read(source: str, text: bytes, separator: str, options: ReadOptions) -> Tab
     head = take_head(_records(source, text, separator, first_line=(options.skip_lines or 0) + 1))
     check_shape(source, text.count(b"\n") - 1, usual_length(head) if head else 0)
     layout = find_layout(source, head, options)
-    length = usual_length([record for record in head if record.line >= layout.first_line])
-    columns, lines = _parse_regular(text, separator, layout, length) or _parse_any(
-        source, text, separator, layout, options
-    )
+    body = [record for record in head if record.line >= layout.first_line]
+    parse = partial(_parse_regular, text, separator, layout, usual_length(body))
+    # Turning numbers is far quicker than turning text. Where it is safe, they are parsed first.
+    parsed = None
+    if options.transpose and separator in ",\t" and options.decimal != ",":
+        parsed = parse(numeric=_plain_columns(text, separator, body[0].cells[: layout.width]))
+    columns, lines = parsed or parse() or _parse_any(source, text, separator, layout, options)
     return Table(
         source,
         options,
@@ -94,7 +101,15 @@ def _read(source: str, text: bytes, separator: str, options: ReadOptions) -> Tab
         line_word="line",
         separator=separator,
         remarks=layout.remarks,
+        further_headers=layout.further_headers,
     )
+
+
+def _plain_columns(text: bytes, separator: str, first_row: list[str]) -> list[int]:
+    """Find the columns, but for the first, that both start and end with a plain number or a gap."""
+    last_line = text[text.rfind(b"\n", 0, len(text) - 1) + 1 :].decode()
+    ends = zip(first_row, next(csv.reader([last_line], delimiter=separator), []), strict=False)
+    return [i for i, cells in enumerate(ends) if i and all(map(_PLAIN.fullmatch, cells))]
 
 
 def _records(source: str, text: bytes, separator: str, *, first_line: int) -> Iterator[Record]:
@@ -130,8 +145,10 @@ def _swallows_rows(lines: list[str], separator: str, length: int) -> bool:
     return length > 1 and all(line.count(separator) == length - 1 for line in lines if line.strip())
 
 
-def _parse_regular(text: bytes, separator: str, layout: Layout, length: int) -> Body | None:
-    """Parse with Arrow, unless some line is not one row of `length` cells."""
+def _parse_regular(
+    text: bytes, separator: str, layout: Layout, length: int, numeric: Sequence[int] = ()
+) -> Body | None:
+    """Parse with Arrow, unless a line is not `length` cells, with numbers where `numeric` says."""
     start = sum(map(len, islice(io.BytesIO(text), layout.first_line - 1)))
     tail = text[-_TAIL_BYTES:]
     end = len(text) - len(tail) + len(tail.rstrip(b" \n"))
@@ -148,6 +165,7 @@ def _parse_regular(text: bytes, separator: str, layout: Layout, length: int) -> 
     if length < layout.width or is_left_open or follows_space:
         return None
     names = [str(position) for position in range(length)]
+    types = dict.fromkeys(names, pa.string()) | {names[i]: pa.float64() for i in numeric}
     try:
         parsed = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(text)[start:end]),
@@ -158,9 +176,7 @@ def _parse_regular(text: bytes, separator: str, layout: Layout, length: int) -> 
             pyarrow.csv.ParseOptions(
                 delimiter=separator, ignore_empty_lines=False, newlines_in_values=has_quotes
             ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
+            pyarrow.csv.ConvertOptions(column_types=types, null_values=_GAPS, check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
@@ -173,7 +189,7 @@ def _parse_regular(text: bytes, separator: str, layout: Layout, length: int) -> 
         columns[position] = columns[position].combine_chunks()
     spaces = " \t" if has_quotes else " \t".replace(separator, "")
     if any(map(holds, spaces)) or not text.isascii():
-        columns = [pc.utf8_trim_whitespace(column) for column in columns]
+        columns = [pc.utf8_trim_whitespace(c) if is_text(c) else c for c in columns]
     if any(pc.any(pc.not_equal(extra, "")).as_py() for extra in columns[layout.width :]):
         return None
     return columns[: layout.width], count_from_one(n_rows) + layout.first_line - 1

@@ -19,6 +19,7 @@ HEAD_ROWS = 200
 _HEAD_CELLS = 500_000
 _FEWEST_HEAD_ROWS = 12
 _JUDGED_COLUMNS = 200
+_JUDGED_CELLS = 5_000
 _ROWS_TO_JUDGE_BY = 5
 _MOST_FURTHER_HEADERS = 4
 
@@ -60,6 +61,7 @@ class Layout:
     width: int
     """The number of cells that a row must have."""
     remarks: tuple[Remark, ...]
+    further_headers: Sequence[list[str]] = ()
 
 
 def take_head(records: Iterable[Record]) -> list[Record]:
@@ -111,7 +113,14 @@ def find_layout(source: str, head: list[Record], options: ReadOptions) -> Layout
     if not has_header:
         return Layout(None, body[0].line, usual_length(body), tuple(remarks))
     headings = _headings(head[start], body)
-    return Layout(headings, body[0].line, len(headings), tuple(remarks))
+    further = []
+    if options.transpose and numeric:
+        for record in body[: len(body) // 2]:
+            numbers, words = _tally_where_numeric(record, numeric)
+            if numbers >= words or not record.reach <= len(headings) <= len(record.cells):
+                break
+            further.append(record.cells)
+    return Layout(headings, body[len(further)].line, len(headings), tuple(remarks), further)
 
 
 def is_word(cell: str) -> bool:
@@ -130,6 +139,7 @@ def _tally(cells: Sequence[str]) -> tuple[int, int]:
 
 def _numeric_columns(records: Sequence[Record]) -> list[int]:
     positions = range(min(usual_length(records), _JUDGED_COLUMNS))
+    records = records[: _JUDGED_CELLS // len(positions)]
     tallies = (_tally(_column(records, position)) for position in positions)
     return [position for position, (numbers, words) in enumerate(tallies) if numbers > words]
 

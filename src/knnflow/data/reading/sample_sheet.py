@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knnflow.data.limits import check_shape
-from knnflow.data.names import quote, quote_some
+from knnflow.data.names import NameIndex, quote, quote_some
 from knnflow.data.reading.cells import read_ids
 from knnflow.data.reading.layout import is_word
 from knnflow.data.reading.table import Remark, Table
@@ -51,11 +51,11 @@ def join_sheet(table: Table, sheet: Table) -> Table:
     # A second copy of the label would be a feature that gives it away.
     roles = [name for name in (options.label, *options.expected_names) if name]
     in_sheet = [name for name in roles if sheet.index.find(name)]
-    copies = {position for name in in_sheet for position in table.index.find(name)} - {own_id}
+    copies = {position for name in in_sheet for position in _find(table, name)} - {own_id}
     headings = list(table.headings or table.names)
     for position in copies:
         headings[position] += f" in {table.source}"
-    if options.id and not table.index.find(options.id):
+    if options.id and not _find(table, options.id):
         headings[own_id] = options.id
     is_wanted = any(match.other.position in sheet.index.find(name) for name in in_sheet)
     skips_id = not is_wanted or bool(replace(table, headings=headings).index.find(match.other.name))
@@ -75,6 +75,13 @@ def join_sheet(table: Table, sheet: Table) -> Table:
     if options.every_row:
         return joined
     return joined.take(np.flatnonzero(match.rows.is_valid().to_numpy(zero_copy_only=False)))
+
+
+def _find(table: Table, name: str) -> list[int]:
+    """Find a name among those with its initial. Folding the names of all genes would be slow."""
+    headings, initial = table.headings or [], name.strip()[:1].casefold()
+    alike = [i for i, heading in enumerate(headings) if heading[:1].casefold() == initial]
+    return [alike[found] for found in NameIndex([headings[i] for i in alike]).find(name)]
 
 
 def _remarks(table: Table, sheet: Table, match: _Match, n_matched: int) -> tuple[Remark, ...]:

@@ -73,6 +73,8 @@ class Table:
     id_column: int | None = None
     """The position of the column that names the samples of a turned or joined table."""
     remarks: tuple[Remark, ...] = ()
+    further_headers: Sequence[list[str]] = ()
+    """The rows of words below the header of a table that is yet to be turned."""
     is_turned: bool = False
     """Whether these columns are the rows of the file."""
 

@@ -18,7 +18,7 @@ from knnflow.errors import UserError
 from knnflow.method.arrays import BoolArray
 from knnflow.phrases import counted
 
-_JUDGED_CELLS = 20_000
+_JUDGED_CELLS = 5_000
 _FEWEST_JUDGED_ROWS = 12
 _BLOCK_CELLS = 250_000
 _FEWEST_BLOCK_ROWS = 256
@@ -28,7 +28,7 @@ _ROWS_SEARCHED_FOR_IDS = 5
 
 def turn(table: Table) -> Table:
     """Make each sample a row. The header becomes the first column, and each row a further one."""
-    check_shape(f"{table.source}, once turned,", 0, len(table))
+    check_shape(f"{table.source}, once turned,", 0, len(table) + len(table.further_headers))
     everywhere, named_by = range(len(table.columns)), _naming_column(table)
     samples = _sample_columns(table, [i for i in everywhere if i != named_by])
     if len(samples) in (0, len(everywhere)):
@@ -38,7 +38,8 @@ def turn(table: Table) -> Table:
         )
     beside = sorted(set(everywhere) - set(samples), key=lambda i: (i != named_by, i))
     naming, names = _name_rows(table, beside, samples)
-    columns = _turn_cells([table.columns[position] for position in samples])
+    columns = [pa.array([row[i] for i in samples], pa.string()) for row in table.further_headers]
+    columns += _turn_cells([table.columns[position] for position in samples])
     turned = Table(
         table.source,
         table.options,
@@ -132,8 +133,9 @@ def _name_rows(table: Table, beside: list[int], samples: list[int]) -> tuple[int
         for position, cells in texts.items()
     }
     naming = min(repeats, key=repeats.__getitem__)
-    names = texts.pop(naming)
-    for cells in texts.values():
+    names = [""] * (len(table.further_headers) + len(table))
+    for position in (naming, *texts):
+        cells = [row[position] for row in table.further_headers] + texts[position]
         names = [name or cell for name, cell in zip(names, cells, strict=True)]
     return naming, names
 

@@ -91,6 +91,7 @@ def _read_sheet(source: str, sheet: "CalamineSheet", markup: Markup, options: Re
         rows=count_from_one(len(rows) - start),
         lines=lines[start:],
         remarks=layout.remarks,
+        further_headers=layout.further_headers,
     )
     if n_spread:
         phrase = f"{counted(n_spread, 'merged cell')}, repeating each in the cells that it covers"
