@@ -79,8 +79,8 @@ def _sample_columns(table: Table, positions: list[int]) -> list[int]:
         return []
     n_rows = min(len(table), max(_FEWEST_JUDGED_ROWS, _JUDGED_CELLS // len(positions)))
     rows = pa.array(np.linspace(0, len(table) - 1, n_rows).astype(np.int64))
-    judged = pa.concat_arrays([as_text(table.columns[i].take(rows)) for i in positions])
-    cells, codes = distinct(judged)
+    judged = (cell for i in positions for cell in table.columns[i].take(rows).to_pylist())
+    cells, codes = distinct(pa.array(["" if cell is None else str(cell) for cell in judged]))
     codes = codes.reshape(len(positions), n_rows)
     bare = [split_unit(cell.lstrip("<>≤≥= "))[0] for cell in cells]
     numbers = np.array(list(map(is_number, bare)))[codes]
