@@ -120,6 +120,8 @@ def _read_zip(source: str, content: bytes, options: ReadOptions) -> Table:
     return replace(choose_part(source, parts, options, noun="file"), options=options)
 
 
+# By its first member, since a zip of data may hold a document too.
+_OFFICE = rb"PK\x03\x04.{26}(?=\[Content_Types]|_rels/|docProps/|word/|ppt/)"
 _UNPACK = "Unpack it first."
 _TEXT = rb"(?:\xef\xbb\xbf)?\s*"
 
@@ -127,9 +129,9 @@ FORMATS = (
     Format("a gzip file", rb"\x1f\x8b", partial(_read_compressed, gzip.open)),
     Format("a bzip2 file", rb"BZh\d1AY&SY", partial(_read_compressed, bz2.open)),
     Format("an xz file", rb"\xfd7zXZ\0", partial(_read_compressed, lzma.open)),
-    Format("a Word document", rb"PK\x03\x04.*word/(?:document\.xml|_rels/)"),
-    Format("a PowerPoint presentation", rb"PK\x03\x04.*ppt/(?:presentation\.xml|_rels/|slides/)"),
-    Format("an Apple Numbers document", rb"PK\x03\x04.*Index/Document\.iwa"),
+    Format("a Word document", _OFFICE + rb".*word/(?:document\.xml|_rels/)"),
+    Format("a PowerPoint presentation", _OFFICE + rb".*ppt/(?:_rels|slides)/"),
+    Format("an Apple Numbers document", rb"PK\x03\x04.{26}(?=Index/|Data/).*Index/Document\.iwa"),
     Format("a workbook or a zip file", rb"PK(?:\x03\x04|\x05\x06)", _read_zip),
     Format("a workbook", rb"\xd0\xcf\x11\xe0", read_workbook),
     Format("a Parquet file", rb"PAR1.*\0", read_parquet),

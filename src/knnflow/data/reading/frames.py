@@ -61,7 +61,7 @@ def read_dataframe(source: str, frame: pd.DataFrame, options: ReadOptions) -> Ta
     return typed_table(source, options, names, list(map(as_arrow, series)), index_columns)
 
 
-def as_arrow(cells: "pd.Series[Any] | Sequence[object]") -> pa.Array:
+def as_arrow(cells: Any) -> pa.Array:
     """Convert a column, as text if it mixes types."""
     try:
         return pa.array(cells, from_pandas=True)

@@ -10,6 +10,7 @@ import zipfile
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from xml.etree import ElementTree
 
 from knnflow.data.limits import check_cells, check_shape
@@ -24,6 +25,7 @@ _CELLS_PER_VALUE = 10
 _BUILT_IN_PERCENT = ("9", "10")
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
 _FILLED_CELL = re.compile(rb'c (?=[^>]*?\br="([A-Z]+)(\d+)")[^>]*(?<!/)>')
+_PLACE = re.compile(rb' r="([A-Z]+)(\d+)')
 _REFERENCE = re.compile(rb'(?:(?<= r=")|(?<= ref=")|(?<=\d:))([A-Z]{1,3})(\d+)(?=[":])')
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
@@ -173,12 +175,11 @@ def _letters(column: int) -> bytes:
 
 
 def _is_sparse(xml: bytes) -> bool:
-    columns = re.findall(rb' r="([A-Z]+)', xml)
-    last = re.compile(rb' r="[A-Z]*(\d+)').match(xml, max(xml.rfind(b' r="'), 0))
-    if not columns or not last:
-        return False
-    box = int(last[1]) * (max(map(_column, set(columns))) + 1)
-    return box > _SMALL_BOX + _CELLS_PER_VALUE * len(columns)
+    """Compare the box around the last cell of each row with the size of the sheet's text."""
+    rows = pairwise([0, *(end.start() for end in re.finditer(rb"row>", xml))])
+    last = [found for row in rows if (found := _PLACE.match(xml, xml.rfind(b' r="', *row)))]
+    width = max(map(_column, {found[1] for found in last}), default=0) + 1
+    return bool(last) and int(last[-1][2]) * width > _SMALL_BOX + len(xml) // 4
 
 
 def _squeeze(source: str, xml: bytes) -> tuple[bytes, list[int]]:

@@ -28,7 +28,7 @@ def read_r_data(source: str, content: bytes, options: ReadOptions) -> Table:
         return DEFAULT_ALTREP_MAP[kind](state)
 
     sequences = {k: partial(expand_sequence, k) for k in (b"compact_intseq", b"compact_realseq")}
-    classes = {
+    classes: dict[Any, Any] = {
         **DEFAULT_CLASS_MAP,
         "data.frame": _Frame,
         "Date": partial(_as_time, "D"),
@@ -39,7 +39,8 @@ def read_r_data(source: str, content: bytes, options: ReadOptions) -> Table:
         warnings.simplefilter("ignore")  # Of every class that falls back on its parent.
         parsed = parse_data(content, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **sequences})
         encoding = options.encoding or parsed.extra.encoding or "utf-8"
-        frames, failures = {}, []
+        frames: dict[str, _Frame] = {}
+        failures = []
         for name, saved in _objects(parsed.object):
             try:
                 frames |= dict(_frames(name, convert(saved, classes, default_encoding=encoding)))
@@ -143,7 +144,7 @@ def _as_labelled(values: Any, attributes: Mapping[str, Any]) -> pa.Array:
     cells = cells.mask(cells.isin(np.asarray(attributes.get("na_values", ()))))
     if "na_range" in attributes:
         cells = cells.mask(cells.between(*attributes["na_range"]))
-    codes = attributes.get("labels")
+    codes: Any = attributes.get("labels")
     labels = {}
     if hasattr(codes, "coords"):
         labels = dict(zip(codes.values.tolist(), codes[codes.dims[0]].values.tolist(), strict=True))

@@ -57,7 +57,10 @@ def read_workbook(source: str, content: bytes, options: ReadOptions) -> Table:
 
 def _markup(source: str, content: bytes) -> tuple[bytes, dict[str, Markup]]:
     if not content.startswith(b"PK"):
-        return content, xls_markup(content)
+        # Calamine opens some irregular files that xlrd does not; their percentages stay fractions.
+        with suppress(Exception):
+            return content, xls_markup(content)
+        return content, {}
     members = zipfile.ZipFile(io.BytesIO(content)).namelist()
     if "xl/workbook.xml" in members:
         return xlsx_markup(source, content)
