@@ -50,13 +50,14 @@ def save(tmp_path):
     return save
 
 
-def assert_is_the_table(path, label="outcome", **settings):
+def assert_is_the_table(path, label="outcome", *, also_as_new_rows=True, **settings):
     table = load_and_clean(path, label=label, **settings)
     np.testing.assert_array_equal(table.values, TABLE[FEATURES])
     assert table.samples["label"].tolist() == TABLE["outcome"].tolist()
     assert table.samples["row"].tolist() == list(range(1, 25))
-    new = read_new_rows(path, table.schema, table.feature_names, **settings)
-    np.testing.assert_array_equal(new.values, table.values)
+    if also_as_new_rows:
+        new = read_new_rows(path, table.schema, table.feature_names, **settings)
+        np.testing.assert_array_equal(new.values, table.values)
     return table
 
 
@@ -101,7 +102,9 @@ QUIRKS = {
 
 @pytest.mark.parametrize("quirk", QUIRKS)
 def test_a_quirky_text_file_gives_the_clean_table(save, quirk):
-    assert assert_is_the_table(save(QUIRKS[quirk])).feature_names == FEATURES
+    # Among rows to be classified, a row of units or totals is a row like any other.
+    table = assert_is_the_table(save(QUIRKS[quirk]), also_as_new_rows="row of" not in quirk)
+    assert table.feature_names == FEATURES
 
 
 @pytest.mark.parametrize("title", ["", "Trial 7\n"])

@@ -123,6 +123,8 @@ def _as_percentage(cell: object) -> object:
 
 
 def _as_column(cells: Sequence[object]) -> pa.Array:
+    if set(map(type, cells)) <= {float, int}:
+        return pa.array(cells, pa.float64())
     if all(type(cell) in (float, int) or cell == "" for cell in cells):
         return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
     return pa.array(map(_as_text, cells), pa.string())
