@@ -201,6 +201,12 @@ def test_a_stray_cell_in_the_far_corner_changes_no_other(tmp_path):
     assert table.lines.tolist() == [2, 3, 4, 5, 1_048_576]
 
 
+def test_a_stray_cell_in_an_xls_file_is_named(tmp_path):
+    write_xls(tmp_path / "book", {(0, 0): "y", (1, 0): "a", (65_535, 255): "oops"}, {}, None)
+    with pytest.raises(UserError, match="row 65,536 and column 256"):
+        read(tmp_path / "book")
+
+
 def test_a_stray_cell_in_an_ods_file_is_named(tmp_path):
     book, sheet = opendocument.OpenDocumentSpreadsheet(), ods.Table(name="Data")
     sheet.addElement(gap := ods.TableRow(numberrowsrepeated=2_999))

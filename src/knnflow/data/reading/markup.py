@@ -20,7 +20,7 @@ from knnflow.errors import UserError
 Cell = tuple[int, int]
 """A row and a column, from 0."""
 
-_SMALL_BOX = 2_000_000
+_SMALL_BOX = 3_000_000
 _CELLS_PER_VALUE = 10
 _BUILT_IN_PERCENT = ("9", "10")
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
@@ -65,31 +65,32 @@ def xlsx_markup(source: str, content: bytes) -> tuple[bytes, dict[str, Markup]]:
     return copy.getvalue(), markups
 
 
-def xls_markup(content: bytes) -> dict[str, Markup]:
-    """Return the markup of each sheet of an xls file."""
+def xls_markup(source: str, content: bytes) -> dict[str, Markup]:
+    """Return the markup of each sheet of an xls file, and refuse a sheet that is nearly empty."""
     import xlrd
 
-    book = xlrd.open_workbook(
-        file_contents=content,
-        formatting_info=True,
-        on_demand=True,
-        ragged_rows=True,
-        ignore_workbook_corruption=True,
-        logfile=io.StringIO(),
-    )
+    try:
+        book = xlrd.open_workbook(
+            file_contents=content,
+            formatting_info=True,
+            ragged_rows=True,
+            ignore_workbook_corruption=True,
+            logfile=io.StringIO(),
+        )
+    except Exception:  # Calamine opens some irregular files that xlrd does not, or says why not.
+        return {}
     formats = {key for key, entry in book.format_map.items() if _is_percent(entry.format_str or "")}
     styles = {style.xf_index for style in book.xf_list if style.format_key in formats}
-    return {
-        sheet.name: Markup(
-            [
-                (row, column)
-                for row in range(sheet.nrows)
-                for column in range(sheet.row_len(row))
-                if sheet.cell_xf_index(row, column) in styles
-            ]
-        )
-        for sheet in (book.sheets() if styles else ())
-    }
+    markups, empty = {}, (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK)
+    for sheet in book.sheets():
+        kinds = enumerate(map(sheet.row_types, range(sheet.nrows)))
+        cells = [(i, j) for i, row in kinds for j, kind in enumerate(row) if kind not in empty]
+        if cells:
+            height, width = cells[-1][0] + 1, max(column for _, column in cells) + 1
+            _refuse_if_sparse(source, sheet.name, height, width, len(cells))
+        shown = [cell for cell in cells if sheet.cell_xf_index(*cell) in styles] if styles else []
+        markups[sheet.name] = Markup(shown)
+    return markups
 
 
 def ods_markup(source: str, content: bytes) -> dict[str, Markup]:
@@ -102,11 +103,7 @@ def ods_markup(source: str, content: bytes) -> dict[str, Markup]:
         for _, element in ElementTree.iterparse(xml):
             if element.tag == f"{_TABLE}table":
                 name = element.get(f"{_TABLE}name", "")
-                if height * width > _SMALL_BOX + _CELLS_PER_VALUE * values:
-                    raise UserError(
-                        f"{source}, sheet {quote(name)}, reaches row {height:,} and column "
-                        f"{width:,} but is nearly empty.\nDelete the stray cells there."
-                    )
+                _refuse_if_sparse(source, name, height, width, values)
                 markups[name] = Markup(percentages, merged)
                 percentages, merged = [], []
                 row = values = height = width = 0
@@ -127,6 +124,14 @@ def ods_markup(source: str, content: bytes) -> dict[str, Markup]:
                 row = rows.stop
                 element.clear()
     return markups
+
+
+def _refuse_if_sparse(source: str, sheet: str, height: int, width: int, values: int) -> None:
+    if height * width > _SMALL_BOX + _CELLS_PER_VALUE * values:
+        raise UserError(
+            f"{source}, sheet {quote(sheet)}, reaches row {height:,} and column {width:,} but is "
+            "nearly empty.\nDelete the stray cells there."
+        )
 
 
 def _count(element: ElementTree.Element, what: str) -> int:

@@ -57,10 +57,7 @@ def read_workbook(source: str, content: bytes, options: ReadOptions) -> Table:
 
 def _markup(source: str, content: bytes) -> tuple[bytes, dict[str, Markup]]:
     if not content.startswith(b"PK"):
-        # Calamine opens some irregular files that xlrd does not; their percentages stay fractions.
-        with suppress(Exception):
-            return content, xls_markup(content)
-        return content, {}
+        return content, xls_markup(source, content)
     members = zipfile.ZipFile(io.BytesIO(content)).namelist()
     if "xl/workbook.xml" in members:
         return xlsx_markup(source, content)
