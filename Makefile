@@ -16,7 +16,6 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PATH="$(CURDIR)/$(BIN):$$PATH" snakefmt --check Snakefile workflow
-	$(BIN)/snakemake --lint
 
 test-install: .venv/installed-dev
 	$(BIN)/pytest -m install

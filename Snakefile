@@ -13,6 +13,15 @@ include: "workflow/rules/present.smk"
 include: "workflow/rules/targets.smk"
 
 
+rule all:
+    """Everything."""
+    default_target: True
+    input:
+        RUN.outputs(),
+        rules.record.output,
+    localrule: True
+
+
 onstart:
     RUN.begin()
 

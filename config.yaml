@@ -1,4 +1,5 @@
-# The built-in study: the Wisconsin breast cancer table. docs/settings.md lists every setting.
+# The built-in study: the Wisconsin breast cancer table, under the tutorial's protocol of one
+# hold-out and a listed grid. docs/settings.md lists every setting.
 # For a table of your own, `knnflow init TABLE --label COLUMN` writes a config that fits it.
 results: results
 seed: 1

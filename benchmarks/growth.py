@@ -8,6 +8,8 @@ import pandas as pd
 from benchmarks.commands import Cost, study_folder, timed_run
 from benchmarks.problems import ODD_COUNTS, ODD_KS, synthetic
 from benchmarks.timing import heading, line
+from knnflow.data.stored.files import write_json
+from knnflow.pipeline.digests import file_digest
 
 GRID = {"n_features": ODD_COUNTS, "k": ODD_KS}
 RANKING, MEANS = "results/rank/ranking.parquet", "results/aggregate/mean_error.parquet"
@@ -17,18 +19,23 @@ def _search(n_rows: int, cores: int = 1, watch: str = "search.py", **search: Any
     """Time the search and its aggregation, after the stages before them."""
     values, labels, _, _ = synthetic(n_rows, 30, ODD_COUNTS)
     table = pd.DataFrame(values).add_prefix("x").assign(label=labels)
-    with study_folder({"search": GRID | search}, table) as folder:
+    with study_folder({"holdout": {"folds": 0}, "search": GRID | search}, table) as folder:
         timed_run(folder, RANKING)
         return timed_run(folder, MEANS, cores=cores, watch=watch)
 
 
 def _aggregation(n_chunks: int, size: int = 100) -> Cost:
     """Aggregate copies of one chunk: only their number matters to it."""
-    with study_folder({"search": GRID | {"splits": n_chunks * size, "chunk_size": size}}) as folder:
+    with study_folder(
+        {"holdout": {"folds": 0}, "search": GRID | {"splits": n_chunks * size, "chunk_size": size}}
+    ) as folder:
         first = folder / f"results/search/0-{size}.parquet"
         timed_run(folder, str(first.relative_to(folder)))
-        for start in range(size, n_chunks * size, size):
-            shutil.copy(first, first.with_stem(f"{start}-{start + size}"))
+        copies = [f"search/{at}-{at + size}.parquet" for at in range(size, n_chunks * size, size)]
+        for name in copies:
+            shutil.copy(first, folder / "results" / name)
+        checksums = dict.fromkeys(copies, file_digest(first))
+        write_json(folder / "results/provenance/search/copies.sha256", checksums)
         return timed_run(folder, MEANS, watch="aggregate.py")
 
 

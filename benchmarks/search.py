@@ -30,7 +30,7 @@ def compare(problems: Mapping[str, Problem | None], *, most_seconds: float = np.
 def _time_both(problem: Problem, most_seconds: float) -> tuple[float, float, float]:
     def search(n_splits: int) -> np.ndarray:
         ours = Search(problem.values, problem.labels, problem.grid, vote_ties="nearest")
-        return ours.score(map(problem.splitter().draw, range(n_splits))).error
+        return ours.score(map(problem.splitter().draw, range(n_splits))).by_objective["error"]
 
     draw = problem.splitter().draw
     engines, first = fastest_engines(problem, draw(0)), []

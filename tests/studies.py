@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 CHECKOUT = Path(__file__).parents[1]
 KNNFLOW = Path(sys.executable).with_name("knnflow")
@@ -54,6 +55,7 @@ def small_study(folder, **changes):
     patients().to_csv(Path(folder) / "patients.csv", index=False)
     config = {
         "data": {"path": "patients.csv", "label": "outcome", "positive": "Yes"},
+        "holdout": {"fraction": 0.3333},
         "search": {"splits": 12, "chunk_size": 12, "n_features": [2, 4], "k": [3, 5]},
     }
     return changed(config, changes)
@@ -71,7 +73,7 @@ def summary_of(results):
     return json.loads((Path(results) / "summary.json").read_text())
 
 
-def contents(results, skip=("provenance", "logs", ".knnflow-partial")):
+def contents(results, skip=("provenance", "logs", "history", ".knnflow-partial")):
     """Give every table and JSON result by its path, with each stage's chunks joined."""
     found, results = {}, Path(results)
     for path in sorted(results.rglob("*"), key=lambda path: (len(path.name), path)):
@@ -82,6 +84,9 @@ def contents(results, skip=("provenance", "logs", ".knnflow-partial")):
             found[str(name)] = json.loads(path.read_text())
         elif path.suffix == ".parquet":
             key = str(name.parent if path.name[0].isdigit() else name)
-            lines = pd.read_parquet(path).astype(object).fillna("missing").to_dict("records")
+            lines = [
+                {k: "NaN" if v != v else v for k, v in line.items()}
+                for line in pq.read_table(path).to_pylist()
+            ]
             found[key] = found.get(key, []) + lines
     return found

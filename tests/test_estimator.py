@@ -5,16 +5,18 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedShuffleSplit
+from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedShuffleSplit, cross_validate
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from knnflow import KNeighborsSearchCV, estimator
+from knnflow import KNeighborsSearchCV, LearnedKNeighborsClassifier
+from knnflow.estimators import search as estimator
 
 SCALERS = {
     "minmax": MinMaxScaler(),
@@ -87,9 +89,10 @@ def test_a_wrong_parameter_is_named():
         KNeighborsSearchCV(scaling="robost").fit(*load_breast_cancer(return_X_y=True))
 
 
-def test_only_a_long_fit_shows_progress(capsys, monkeypatch):
+def test_only_a_long_fit_on_a_terminal_shows_progress(capsys, monkeypatch):
     search, table = KNeighborsSearchCV(3, 3, cv=5), load_breast_cancer(return_X_y=True)
-    for delay, shown in ((1000, False), (0, True)):
+    for delay, is_terminal, shown in ((1000, True, False), (0, False, False), (0, True, True)):
+        monkeypatch.setattr(sys.stderr, "isatty", lambda is_terminal=is_terminal: is_terminal)
         monkeypatch.setattr(estimator, "SECONDS_BEFORE_PROGRESS", delay)
         search.fit(*table)
         assert ("5/5" in capsys.readouterr().err) == shown
@@ -105,3 +108,44 @@ def test_copied_rows_with_no_signal_score_at_chance():
     X = np.random.default_rng(0).normal(size=(150, 4))[originals]
     search = KNeighborsSearchCV(4, 1, cv=30, random_state=0).fit(X, originals % 2)
     assert search.best_score_ == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_failed_refit_leaves_the_earlier_model_whole():
+    X, y = load_breast_cancer(return_X_y=True)
+    search = KNeighborsSearchCV(3, 3, cv=2, random_state=0).fit(X, y)
+    before = search.predict(X)
+    with pytest.raises(ValueError, match="largest k possible"):
+        search.set_params(k=5000).fit(X[:, :5], np.where(y, "a", "b"))
+    np.testing.assert_array_equal(search.predict(X), before)
+
+
+@pytest.mark.parametrize("kind", [KNeighborsSearchCV, LearnedKNeighborsClassifier])
+@pytest.mark.parametrize(
+    ("cell", "words"), [("high", "is not numeric"), (np.inf, "holds infinity")]
+)
+def test_a_column_that_cannot_be_used_is_named(kind, cell, words):
+    X = pd.DataFrame({"age": range(20), "dose": [cell, *range(19)]})
+    with pytest.raises(ValueError, match=f'"dose" {words}'):
+        kind().fit(X, np.arange(20) % 2)
+
+
+def test_routed_groups_reach_the_search_as_they_reach_grid_search():
+    patients = np.arange(450) // 3
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 4))[patients] + rng.normal(0, 0.01, (450, 4))
+    search, how = KNeighborsSearchCV(4, 1, cv=20, random_state=0), {"return_estimator": True}
+    with config_context(enable_metadata_routing=True):
+        found = cross_validate(
+            search, X, patients % 2, cv=GroupKFold(3), params={"groups": patients}, **how
+        )
+    assert max(fitted.best_score_ for fitted in found["estimator"]) < 0.65
+
+
+def test_weighing_classes_alike_finds_a_rare_class_that_a_plain_vote_misses():
+    X, y = make_classification(4000, 6, weights=[0.95], class_sep=0.6, flip_y=0, random_state=1)
+    recalls = {}
+    for metric in ("error", "auto"):
+        search = KNeighborsSearchCV(cv=10, metric=metric, random_state=0).fit(X[:1000], y[:1000])
+        recalls[metric] = search.predict(X[1000:])[y[1000:] == 1].mean()
+    assert search.best_params_["k"] > 1
+    assert recalls["auto"] > recalls["error"] + 0.2

@@ -5,3 +5,5 @@ data:
   path: homework_as_published.csv
 search:
   scaling: [none]
+panel:
+  size: 0

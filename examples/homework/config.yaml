@@ -9,7 +9,14 @@ holdout:
   column: partition
 
 search:
+  splits: 1000
   vote_ties: first         # a tied vote goes to benign
+
+select:
+  model: plain
+
+panel:
+  size: 3                  # the report says where the two below rank among all pairs and triples
 
 compare:
   - {name: 2d, features: [concavity_mean, radius_mean], k: [3, 5, 10, 400]}

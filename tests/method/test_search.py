@@ -6,7 +6,9 @@ from sklearn.metrics import balanced_accuracy_score
 
 from knnflow.errors import UserError
 from knnflow.method.grid import Grid, auto_counts, auto_ks, fit_grid, square_root_k
-from knnflow.method.search import Search, fit_once
+from knnflow.method.preprocessing import Preprocessing, fit_normalizer
+from knnflow.method.ranking import rank_features
+from knnflow.method.search import Search
 from knnflow.method.splits import Splitter, Stream
 
 PLAIN = (["minmax"], ["anova"], ["euclidean"], ["uniform"])
@@ -50,10 +52,10 @@ def test_every_axis_scores_as_the_twin_does(seed):
             twin = naive.predict(
                 values[reference], labels[reference], values[scored], cell, vote_ties
             )
-            assert errors.error[i, j] == np.mean(twin != labels[scored]), cell
+            assert errors.by_objective["error"][i, j] == np.mean(twin != labels[scored]), cell
             if j % 7 == 0:
                 balanced = 1 - balanced_accuracy_score(labels[scored], twin)
-                assert errors.balanced_error[i, j] == pytest.approx(balanced)
+                assert errors.by_objective["balanced_error"][i, j] == pytest.approx(balanced)
 
 
 def test_a_split_scores_the_same_whichever_splits_come_with_it():
@@ -62,20 +64,23 @@ def test_a_split_scores_the_same_whichever_splits_come_with_it():
     splits = draw(labels, 70)
     together = search.score(splits)
     for i in (0, 63, 64, 69):
-        for alone, among in zip(search.score([splits[i]]), together, strict=True):
-            np.testing.assert_array_equal(alone[0], among[i])
+        for name, alone in search.score([splits[i]]).by_objective.items():
+            np.testing.assert_array_equal(alone[0], together.by_objective[name][i])
 
 
 def test_noise_scores_at_chance_unless_features_are_ranked_once():
     values, labels = np.random.default_rng(0).normal(size=(120, 2000)), np.arange(120) % 2
     grid, splits = Grid(*PLAIN, [10, 30, 100], [5, 15]), draw(labels, 100)
-    once = fit_once(values, labels, grid)
+    once = Preprocessing(
+        fit_normalizer(values, ["minmax"]),
+        {"anova": rank_features(values, labels, "anova", 100)[0]},
+    )
 
     refitted = Search(values, labels, grid, vote_ties="nearest").score(splits)
     ranked_once = Search(values, labels, grid, vote_ties="nearest", fitted_once=once).score(splits)
 
-    assert np.abs(refitted.error.mean(axis=0) - 0.5).max() < 0.1
-    assert ranked_once.error.mean(axis=0).max() < 0.3
+    assert np.abs(refitted.by_objective["error"].mean(axis=0) - 0.5).max() < 0.1
+    assert ranked_once.by_objective["error"].mean(axis=0).max() < 0.3
 
 
 def test_three_rows_per_patient_with_no_signal_score_at_chance():
@@ -84,8 +89,10 @@ def test_three_rows_per_patient_with_no_signal_score_at_chance():
     values += rng.normal(0, 0.05, values.shape)
     search = Search(values, labels, Grid(*PLAIN, [8], [1]), vote_ties="nearest")
 
-    assert search.score(draw(labels, 50, patients)).error.mean() == pytest.approx(0.5, abs=0.08)
-    assert search.score(draw(labels, 50)).error.mean() < 0.15
+    assert search.score(draw(labels, 50, patients)).by_objective["error"].mean() == pytest.approx(
+        0.5, abs=0.08
+    )
+    assert search.score(draw(labels, 50)).by_objective["error"].mean() < 0.15
 
 
 def fitted(n_features, k):

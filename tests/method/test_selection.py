@@ -10,7 +10,10 @@ GRID = Grid(["minmax"], ["anova"], ["euclidean"], ["uniform"], [2, 4], [3, 5])
 def errors_of(error, balanced=None):
     error = np.array(error, float)
     sizes = np.full(len(error), 200), np.full(len(error), 100)
-    return Errors(error, error if balanced is None else np.array(balanced), *sizes)
+    return Errors(
+        {"error": error, "balanced_error": error if balanced is None else np.array(balanced)},
+        *sizes,
+    )
 
 
 def select(*chunks, metric="error", rule="best"):
@@ -20,7 +23,9 @@ def select(*chunks, metric="error", rule="best"):
 def test_the_standard_error_allows_for_overlapping_splits():
     error = np.random.default_rng(0).random((1000, 4))
     spread = error.std(axis=0, ddof=1)
-    np.testing.assert_allclose(select(errors_of(error)).se, spread * np.sqrt(1 / 1000 + 100 / 200))
+    np.testing.assert_allclose(
+        select(errors_of(error)).standard_errors["error"], spread * np.sqrt(1 / 1000 + 100 / 200)
+    )
 
 
 def test_tied_means_go_to_fewer_features_then_larger_k():
@@ -48,5 +53,4 @@ def test_the_metric_decides():
 def test_chunking_changes_no_digit(size):
     error = np.random.default_rng(0).random((100, 4))
     chunked = select(*(errors_of(error[at : at + size]) for at in range(0, 100, size)))
-    for got, expected in zip(chunked, select(errors_of(error)), strict=True):
-        np.testing.assert_array_equal(got, expected)
+    np.testing.assert_equal(chunked.columns(), select(errors_of(error)).columns())

@@ -5,37 +5,41 @@ import pytest
 from scipy.stats import kstest
 
 from knnflow import KNeighborsSearchCV
-from knnflow.method.grid import Grid
-from knnflow.method.procedure import Procedure, shuffle_labels
-from knnflow.method.search import Search
-from knnflow.method.splits import Splitter, Stream
-from knnflow.method.uncertainty import permutation_p_value, wilson_interval
+from knnflow.config.file import read_config
+from knnflow.method.checks import nested_repeat, permuted_error, shuffle_labels
+from knnflow.method.dataset import Dataset
+from knnflow.method.procedure import Procedure
+from knnflow.validation.intervals import wilson_interval
+from knnflow.validation.significance import permutation_p_value
 
-GRID = Grid(["minmax"], ["anova"], ["euclidean"], ["uniform"], [1, 2, 4, 8], [1, 3, 7])
+SETTINGS = read_config([], {"search": {"n_features": [1, 2, 4, 8], "k": [1, 3, 7]}}).flattened()
 LABELS, ROWS = np.arange(42) % 2, np.arange(42)
 
 
-def least_mean_error(values, procedure):
-    splitter = Splitter(LABELS, ROWS, fraction=1 / 3, seed=procedure.seed, stream=Stream.SEARCH)
-    search = Search(values, LABELS, GRID, vote_ties="nearest")
-    return search.score(map(splitter.draw, range(procedure.splits))).error.mean(axis=0).min()
+def procedure_on(values, splits, seed):
+    training = Dataset(ROWS, LABELS, ["a", "b"], ROWS, list("abcdefgh"), values)
+    return Procedure(training, SETTINGS | {"search.splits": splits, "seed": seed})
+
+
+def least_mean_error(procedure):
+    return procedure.search().by_objective["error"].mean(axis=0).min()
 
 
 def test_on_noise_the_nested_error_is_at_chance_and_the_grids_minimum_below_it():
     nested, least = [], []
     for seed in range(100):
         values = np.random.default_rng(seed).normal(size=(42, 8))
-        procedure = Procedure(GRID, splits=8, fraction=1 / 3, seed=seed)
-        nested += [procedure.nested(values, LABELS, ROWS, repeat)[1].error for repeat in range(4)]
-        least.append(least_mean_error(values, procedure))
+        procedure = procedure_on(values, 8, seed)
+        nested += [nested_repeat(procedure, repeat)["error"] for repeat in range(4)]
+        least.append(least_mean_error(procedure))
     assert np.mean(nested) == pytest.approx(0.5, abs=0.025)
     assert np.mean(least) < 0.45
 
 
 def permutation_test(values, seed):
-    procedure = Procedure(GRID, splits=3, fraction=1 / 3, seed=seed)
-    null = np.array([procedure.permuted(values, LABELS, ROWS, repeat) for repeat in range(19)])
-    return permutation_p_value(least_mean_error(values, procedure), null)
+    procedure = procedure_on(values, 3, seed)
+    null = np.array([permuted_error(procedure, repeat) for repeat in range(19)])
+    return permutation_p_value(least_mean_error(procedure), null)
 
 
 def test_permutation_p_values_are_uniform_on_noise_and_small_on_signal():

@@ -1,50 +1,56 @@
-"""Run the stale stages' own scripts in this process: a study in a second instead of ten."""
+"""Read the real rules, and run their scripts in this process: a study in a second, not in ten."""
 
 import json
 import runpy
 import sys
+from contextlib import chdir
 from pathlib import Path
 from unittest.mock import patch
 
-from studies import CHECKOUT
+from snakemake.api import SnakemakeApi
+from snakemake.settings.types import OutputSettings, Quietness, ResourceSettings
+from studies import CHECKOUT, write_config
 
-from knnflow.config.file import read_config
-from knnflow.pipeline.plan import Plan
-from knnflow.pipeline.stages import CHUNKED, STAGES
+from knnflow.pipeline.plan import listed
+from knnflow.pipeline.wiring import Run
 
-PICTURES = {"plot_data", "plot_regions", "plots", "report"}
-
-
-def plan_for(folder, config):
-    config = read_config([], config)
-    results, scripts = folder / config.results, CHECKOUT / "scripts"
-    return Plan(config, home=folder, results=results, scripts=scripts, as_recorded=False)
+PICTURES = {"report"} | {script.stem for script in CHECKOUT.glob("scripts/plot*.py")}
 
 
-def declared_outputs(template, results):
-    """Take each rule's outputs from the records of a real run."""
-    records = {path.parent.name: path for path in template.glob("provenance/*/*.json")}
-    names = {stage: json.loads(records[stage].read_text())["outputs"] for stage in STAGES}
-    names["summarize"] += ["checks/nested.parquet", "checks/permutations.parquet"]
-    return {stage: [results / name for name in names[stage]] for stage in STAGES}
+def read_workflow(folder, config=None, cores=1):
+    """Let Snakemake read the Snakefile, and give the run that it planned."""
+    if config is not None:
+        write_config(folder, config)
+    with chdir(folder), SnakemakeApi(OutputSettings(quiet={Quietness.ALL})) as api:
+        api.workflow(ResourceSettings(cores=cores), snakefile=CHECKOUT / "Snakefile").dag()
+    return Run.latest
 
 
-def run_stale(folder, config, template, *, pictures=False):
+def jobs_to_do(folder, run):
+    """List each job that has work to do, as its stage and its chunk."""
+    plan, jobs = run.plan, []
+    for name, stage in plan.stages.items():
+        for file in plan.files(listed(stage.outputs)[:1]):
+            if name in plan.stale or not (folder / plan.results / file).exists():
+                jobs.append((name, Path(file).stem if stage.fan_out else ""))
+    return jobs
+
+
+def run_job(run, name, chunk):
+    stage = run.plan.stages[name]
+    words = [stage.script, "--record", run.folder / run.plan.records[name], "--chunk", chunk]
+    words += ["--tables", json.dumps(stage.tables, default=str)]
+    with patch.object(sys, "argv", list(map(str, words))), patch("gc.freeze"):
+        runpy.run_path(str(stage.script), run_name="__main__")
+
+
+def run_stale(folder, config=None, *, pictures=False, cores=1, runner=run_job):
     """Bring a study up to date, and give the stages that had work to do."""
-    plan, ran = plan_for(folder, config), set()
-    plan.write_records(declared_outputs(template, plan.results))
-    (plan.results / "logs").mkdir(exist_ok=True)
-    for stage in STAGES:
-        if stage in CHUNKED:
-            missing = [name for name in plan.chunks[stage] if not (plan.results / name).exists()]
-            jobs = [[Path(name).stem] for name in missing]
-        else:
-            needed = stage in plan.stale and (stage != "predict" or plan.config.predict)
-            jobs = [plan.tables.get(stage, [])] if needed else []
-        ran |= {stage} if jobs else set()
-        for arguments in jobs if pictures or stage not in PICTURES else []:
-            script = CHECKOUT / f"scripts/{stage}.py"
-            files = [plan.results / plan.record_name(stage), plan.results / f"logs/{stage}.log"]
-            with patch.object(sys, "argv", list(map(str, [script, *files, *arguments]))):
-                runpy.run_path(str(script), run_name="__main__")
-    return ran
+    run = read_workflow(folder, config, cores)
+    jobs = jobs_to_do(folder, run)
+    with chdir(folder):
+        run.replace_records([run.folder / "provenance/earlier_runs.json"])
+        for name, chunk in jobs:
+            if pictures or name not in PICTURES:
+                runner(run, name, chunk)
+    return {name for name, _ in jobs}

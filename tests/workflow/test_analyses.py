@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -15,7 +16,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import LinearSVC
 from studies import CHECKOUT, KNNFLOW, SNAKEMAKE, command, succeeded, summary_of
 
-from knnflow import KNeighborsSearchCV
+from knnflow import KNeighborsSearchCV, LearnedKNeighborsClassifier
 from knnflow.data.reading.wisconsin import wisconsin_table
 from knnflow.data.stored.study import load_study
 from knnflow.method.splits import Splitter, Stream
@@ -36,6 +37,7 @@ HOMEWORK = {
 def sides(results):
     table = wisconsin_table()
     labels = table.pop("diagnosis").to_numpy()
+    table = table.sort_index(axis=1)
     train = (
         pd.read_parquet(results / "split/partition.parquet")["partition"] == "train"
     ).to_numpy()
@@ -43,7 +45,9 @@ def sides(results):
 
 
 def monte_carlo_split(results, number):
-    training = load_study(results).training()
+    training = load_study(
+        results / "clean/samples.parquet", results / "split/partition.parquet"
+    ).training()
     splitter = Splitter(
         training.labels, training.groups, fraction=0.3333, seed=1, stream=Stream.SEARCH
     )
@@ -84,6 +88,10 @@ def test_the_holdout_is_classified_as_scikit_learn_would(wisconsin_results):
         "rule_of_thumb": make_pipeline(MinMaxScaler(), KNeighborsClassifier(19)),
         "logistic_regression": make_pipeline(StandardScaler(), LogisticRegression()),
         "linear_svm": make_pipeline(StandardScaler(), LinearSVC()),
+        "random_forest": make_pipeline(
+            StandardScaler(), RandomForestClassifier(200, random_state=1)
+        ),
+        "learned": LearnedKNeighborsClassifier(random_state=1),
     }
     metrics = pd.read_parquet(wisconsin_results / "validate/metrics.parquet")
     errors = metrics[metrics["metric"] == "error"].set_index("model")["value"]
@@ -101,7 +109,7 @@ def test_the_estimator_repeats_the_pipelines_search(wisconsin_results):
     cells = pd.read_parquet(wisconsin_results / "aggregate/mean_error.parquet")
     np.testing.assert_array_equal(search.cv_results_["mean_test_score"], 1 - cells["mean_error"])
     features = list(X.columns[search.selected_features_])
-    assert search.best_params_ | {"features": features} == summary_of(wisconsin_results)["selected"]
+    assert search.best_params_ | {"features": features} == summary_of(wisconsin_results)["plain"]
 
 
 def test_snakemakes_own_report_holds_the_figures(wisconsin_results, tmp_path):

@@ -21,6 +21,7 @@ from studies import (
     write_config,
 )
 
+from knnflow import load_model
 from knnflow.pipeline.folder import claim_folder
 
 KILLS = int(os.environ.get("KNNFLOW_KILLS", "3"))
@@ -102,15 +103,16 @@ def test_a_second_run_is_refused_but_another_results_folder_is_free(study):
 
 def test_a_failed_run_says_why_and_leaves_no_old_answer(study):
     table = study / "patients.csv"
-    broken = table.read_text() + "0.1,0.2,<0.5,0.4,0.5,never,99999,No\n"
+    broken = table.read_text() + "0.1,0.2,high,0.4,0.5,never,99999,No\n"
     table.write_text(broken)
     (study / "results/search/1a-2b.parquet").write_text("mine")
 
     failed = command(study, KNNFLOW, "run")
 
     assert failed.returncode
-    assert failed.stderr.startswith('patients.csv, line 92, column "age": "<0.5" is not a number')
+    assert failed.stderr.startswith('patients.csv, line 92, column "age": "high" is not a number')
     assert len(failed.stderr.splitlines()) == 2
+    assert load_model(study / "results/history/1/model").classes == ["No", "Yes"]
     assert not (study / "results/summary.json").exists()
     assert not list(study.glob("results/model/*"))
     assert (table.read_text(), (study / "results/search/1a-2b.parquet").read_text()) == (

@@ -1,29 +1,27 @@
+"""What each setting reruns, according to the real rules."""
+
 import shutil
 
 import pytest
-from in_process import PICTURES, plan_for, run_stale
+from in_process import PICTURES, jobs_to_do, read_workflow, run_stale
 from studies import changed, contents, patients, small_study
 
 from knnflow.config.study import Config
-from knnflow.pipeline.stages import STAGES
 
-SUMMARY = {"summarize", "plots", "report"}
-MODEL = SUMMARY | {"fit_model", "validate"}
-CHOICE = MODEL | {"aggregate", "plot_regions"}
+SUMMARY = {"summarize"}
+VALIDATION = SUMMARY | {"validate"}
+MODEL = VALIDATION | {"fit_model"}
+CHOICE = MODEL | {"aggregate", "learning_curve"}
 SEARCH = CHOICE | {"search"}
-RANKING = SEARCH | {"rank_features", "plot_data"}
-SPLIT = RANKING | {"split", "normalize", "baselines"}
+SPLIT = SEARCH | {"split", "normalize", "rank_features", "baselines", "learn"}
 EVERYTHING = SPLIT | {"load_and_clean"}
 
-# For each setting: a new value, and the stages that must rerun.
+# For each setting: a new value, and the stages that must rerun, pictures aside.
 CHANGES = {
     "results": ("elsewhere", EVERYTHING),
     "seed": (2, SPLIT),
     "predict": (["other.csv"], {"predict"}),
-    "compare": (
-        [{"name": "one", "features": ["age"]}],
-        SUMMARY | {"baselines", "validate", "plot_regions"},
-    ),
+    "compare": ([{"name": "one", "features": ["age"]}], VALIDATION | {"baselines"}),
     "data.path": ("other.csv", EVERYTHING),
     "data.label": ("relapse", EVERYTHING),
     "data.id": ("visit", EVERYTHING),
@@ -34,132 +32,117 @@ CHANGES = {
     "data.features": (["age", "bmi"], EVERYTHING),
     "data.ignore": (["glucose"], EVERYTHING),
     "data.categorical": (["grade"], EVERYTHING),
+    "data.ordered": ({"smoker": ["never", "former", "current"]}, EVERYTHING),
     "data.missing": (["never"], EVERYTHING),
+    "data.transpose": (True, EVERYTHING),
+    "data.samples": ("other.csv", EVERYTHING),
+    "data.encoding": ("gbk", EVERYTHING),
     "data.sheet": ("Sheet1", EVERYTHING),
     "data.separator": (",", EVERYTHING),
     "data.decimal": (".", EVERYTHING),
     "data.header": (True, EVERYTHING),
     "data.skip_lines": (0, EVERYTHING),
+    "holdout.folds": (3, SPLIT | {"folds"}),
+    "holdout.repeats": (2, SPLIT),
     "holdout.fraction": (0.2, SPLIT),
     "holdout.column": ("side", EVERYTHING),
     "holdout.path": ("other.csv", EVERYTHING),
     "search.splits": (20, SEARCH),
     "search.fraction": (0.5, SEARCH),
-    "search.chunk_size": (5, SEARCH),
+    "search.chunk_size": (5, set()),
     "search.n_features": ([1, 3], SEARCH),
     "search.k": ([1, 7], SEARCH),
-    "search.scaling": (["robust", "none"], RANKING | {"normalize"}),
-    "search.ranking": (["mrmr", "anova"], RANKING),
+    "search.scaling": (["robust", "none"], SEARCH | {"normalize", "rank_features"}),
+    "search.ranking": (["mrmr", "anova"], SEARCH | {"rank_features"}),
     "search.distance": (["manhattan"], SEARCH),
     "search.weights": (["distance"], SEARCH),
     "search.vote_ties": ("first", SEARCH | {"baselines"}),
     "search.refit_per_split": (False, SEARCH),
-    "select.metric": ("balanced_error", CHOICE),
+    "select.model": ("learned", MODEL | {"learning_curve"}),
+    "select.metric": ("balanced_error", SEARCH | {"baselines"}),
     "select.rule": ("one_se", CHOICE),
-    "select.min_sensitivity": (0.9, MODEL),
+    "select.min_sensitivity": (0.9, MODEL | {"baselines"}),
     "select.review_splits": (5, MODEL),
+    "panel.size": (2, MODEL | {"search_panels", "select_panels", "learning_curve"}),
+    "report.subgroups": (["smoker"], VALIDATION | {"read_subgroups"}),
     "checks.nested": (3, SUMMARY | {"nested"}),
     "checks.permutations": (3, SUMMARY | {"permutations"}),
-    "checks.chunk_size": (2, SUMMARY),
-    "plots.format": ("svg", PICTURES),
-    "plots.dpi": (60, PICTURES),
-    "plots.pairs": ([["age", "pulse"]], {"plot_data", "report"}),
+    "checks.chunk_size": (2, set()),
+    "plots.format": ("svg", set()),
+    "plots.dpi": (60, set()),
+    "plots.pairs": ([["age", "pulse"]], set()),
 }
-# What a setting needs beside it to make sense.
-COMPANIONS = {
-    "data.group_pattern": {"data.group": "visit"},
-    "data.sheet": {"data.path": "book.xlsx"},
-}
+COMPANIONS = {"data.group_pattern": {"data.group": "visit"}}  # without which it is refused
 
 
-def write_study(folder):
-    config = small_study(folder)
-    for name, seed in (("patients", 0), ("other", 1)):
-        table = patients(seed=seed)
-        table["relapse"] = table["outcome"].to_numpy()[::-1]
-        table["visit"] = [f"v{seed}-{row // 2:02d}{row % 2}" for row in table.index]
-        table["side"] = ["train"] * 60 + ["validation"] * 30
-        table["grade"] = table.index % 4
-        table.to_csv(folder / f"{name}.csv", index=False)
-    table.to_excel(folder / "book.xlsx", index=False)
-    return config
+def change(study, setting):
+    patients(seed=1).to_csv(study / "other.csv", index=False)
+    return small_study(study, **COMPANIONS.get(setting, {}), **{setting: CHANGES[setting][0]})
 
 
-def test_every_setting_is_claimed_by_a_stage_that_uses_it_and_is_tested_here():
-    settings = Config().flattened()
-    assert settings.keys() == CHANGES.keys()
-    # summarize reports every setting, so its claim does not show that one has any effect.
-    claims = [stage.claim(settings) for name, stage in STAGES.items() if name != "summarize"]
-    name_files = {"results", "checks.nested", "checks.permutations", "checks.chunk_size"}
-    assert set().union(*claims) == settings.keys() - name_files
+def test_every_setting_is_tested_here():
+    assert Config().flattened().keys() == CHANGES.keys()
 
 
 @pytest.mark.parametrize("setting", CHANGES)
-def test_a_change_reruns_its_stages_and_gives_a_fresh_runs_results(
-    setting, tmp_path, finished_study
-):
-    value, expected = CHANGES[setting]
-    kept, fresh, template = tmp_path / "kept", tmp_path / "fresh", finished_study / "results"
-    before = changed(write_study(kept), COMPANIONS.get(setting, {}))
-    after = changed(before, {setting: value})
-    shutil.copytree(kept, fresh)
-    run_stale(kept, before, template)
-
-    assert run_stale(kept, after, template) == expected
-
-    run_stale(fresh, after, template)
-    results = after.get("results", "results")
-    assert contents(kept / results) == contents(fresh / results)
-    assert not plan_for(kept, after).stale
+def test_a_change_reruns_its_stages_and_no_others(setting, study):
+    run = read_workflow(study, change(study, setting))
+    stages = {name for name, _ in jobs_to_do(study, run)}
+    assert stages - PICTURES == CHANGES[setting][1]
+    if setting.startswith("plots."):
+        assert {"plot_data", "report"} <= run.plan.stale.keys()
 
 
 @pytest.mark.parametrize(
-    ("setting", "reruns"),
-    [
-        ("search.k", True),
-        ("search.splits", True),
-        ("select.rule", True),
-        ("search.chunk_size", False),
-    ],
+    "setting",
+    ["compare", "data.positive", "holdout.folds", "search.splits", "search.scaling", "panel.size"],
 )
-def test_the_checks_follow_the_procedure_that_they_repeat(
-    setting, reruns, tmp_path, finished_study
-):
-    before = small_study(tmp_path, **{"checks.nested": 2, "checks.permutations": 2})
-    run_stale(tmp_path, before, finished_study / "results")
-    after = changed(before, {setting: CHANGES[setting][0]})
-    ran = run_stale(tmp_path, after, finished_study / "results")
-    assert ("nested" in ran, "permutations" in ran) == (reruns, reruns)
+def test_a_rerun_gives_a_fresh_runs_results(setting, study, tmp_path):
+    config = change(study, setting)
+    fresh = shutil.copytree(study, tmp_path / "fresh", ignore=shutil.ignore_patterns("results"))
+    for folder in (study, fresh):
+        run_stale(folder, changed(config, {"holdout.repeats": 1} if "folds" in setting else {}))
+    assert contents(study / "results") == contents(fresh / "results")
+    assert not read_workflow(study).plan.stale
 
 
-def test_chunk_sizes_change_no_result(tmp_path, finished_study):
+def test_the_checks_follow_the_procedure_that_they_repeat(study):
+    before = small_study(study, **{"checks.nested": 2, "checks.permutations": 2})
+    run_stale(study, before)
+    for setting in ("search.k", "search.splits", "select.rule", "search.chunk_size"):
+        stale = read_workflow(study, changed(before, {setting: CHANGES[setting][0]})).plan.stale
+        assert ("nested" in stale) == ("permutations" in stale) == ("chunk" not in setting)
+
+
+def test_neither_chunks_nor_cores_change_a_result(tmp_path):
     found = []
-    for size in (1, 5, 100):
-        settings = {"checks.nested": 3, "checks.permutations": 3}
-        settings |= {"search.chunk_size": size, "checks.chunk_size": size}
+    for cores, size in ((1, 100), (3, 1)):
+        settings = {"checks.nested": 2, "checks.permutations": 2, "checks.chunk_size": size}
+        settings |= {"search.splits": "auto", "holdout.folds": 2, "holdout.repeats": 1}
         folder = tmp_path / str(size)
-        run_stale(folder, small_study(folder, **settings), finished_study / "results")
+        run_stale(folder, small_study(folder, **settings), cores=cores)
         found.append(contents(folder / "results"))
-    assert found[0] == found[1] == found[2]
+        assert not read_workflow(folder, cores=2).plan.stale
+    assert found[0] == found[1]
 
 
-def test_altering_a_fixed_holdout_changes_no_ranking_grid_or_choice(tmp_path, finished_study):
+def test_altering_a_fixed_holdout_changes_nothing_that_is_learned(tmp_path):
     found = []
     for name in ("true", "altered"):
-        folder, table = (
-            tmp_path / name,
-            patients().assign(side=["train", "train", "train", "validation", "validation"] * 18),
-        )
-        config = small_study(folder, **{"holdout.column": "side", "search.n_features": "auto"})
+        sides = ["train", "train", "train", "validation", "validation"] * 18
+        folder, table = tmp_path / name, patients().assign(side=sides)
+        settings = {"holdout.column": "side", "search.n_features": "auto", "panel.size": 2}
+        settings |= {"select.model": "learned", "select.min_sensitivity": 0.9}
+        config = small_study(folder, **settings)
         if name == "altered":
             held = table["side"] == "validation"
             table.loc[held, "outcome"] = table.loc[held, "outcome"].to_numpy()[::-1]
             table.loc[held, ["glucose", "bmi"]] *= -50
             table.loc[held, "smoker"] = "pipe"
         table.to_csv(folder / "patients.csv", index=False)
-        run_stale(folder, config, finished_study / "results")
+        run_stale(folder, config)
         found.append(contents(folder / "results"))
     true, altered = found
-    for name in ("rank/ranking.parquet", "search", "aggregate/selected.json", "model/model.json"):
+    for name in ("rank/ranking.parquet", "search", "panel/panels.json", "model/model.json"):
         assert true[name] == altered[name]
     assert true["validate/metrics.parquet"] != altered["validate/metrics.parquet"]

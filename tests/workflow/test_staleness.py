@@ -9,7 +9,7 @@ import sys
 
 import pandas as pd
 import pytest
-from in_process import plan_for
+from in_process import read_workflow
 from studies import (
     CHECKOUT,
     SNAKEMAKE,
@@ -22,9 +22,9 @@ from studies import (
 )
 
 from knnflow.pipeline.digests import PACKAGE, source_files
-from knnflow.pipeline.stages import STAGES
 
 PARTITION = "results/split/partition.parquet"
+STAGES = {script.stem for script in (CHECKOUT / "scripts").glob("*.py")}
 CONCLUSION = {"aggregate", "fit_model", "validate", "summarize"}
 
 
@@ -42,7 +42,7 @@ def snakemake(study, *arguments, checkout=CHECKOUT):
     words = (SNAKEMAKE, "-s", checkout / "Snakefile", "-c1", *arguments)
     process = succeeded(command(study, *words, env=environment))
     rules = re.findall(r"^ *(?:local)?rule (\w+):", process.stdout + process.stderr, re.MULTILINE)
-    return set(rules) & STAGES.keys()
+    return set(rules) & STAGES
 
 
 def n_held_out(study):
@@ -60,7 +60,7 @@ def test_nothing_reruns_when_a_study_is_moved_touched_reworded_or_only_dry_run(s
 
 def test_changing_k_reruns_nothing_before_the_search(study):
     edit(study, **{"search.k": [1, 7]})
-    assert snakemake(study, "tables") == CONCLUSION | {"search"}
+    assert snakemake(study, "tables") == CONCLUSION | {"search", "learning_curve"}
     assert set(pd.read_parquet(study / "results/aggregate/mean_error.parquet")["k"]) == {1, 7}
 
 
@@ -99,16 +99,16 @@ def test_a_change_is_seen_with_snakemakes_memory_deleted_and_a_bare_file_as_targ
 
 
 def test_a_deleted_intermediate_is_made_again(study):
-    (study / "results/baselines/predictions.parquet").unlink()
+    (study / "results/baselines/0-1.parquet").unlink()
     assert snakemake(study, "tables", "--dry-run") == {"baselines", "validate", "summarize"}
 
 
 @pytest.mark.parametrize(
     ("edited", "expected"),
     [
-        ("src/knnflow/method/metrics.py", {"validate", "summarize"}),
+        ("src/knnflow/validation/tables.py", {"validate", "summarize"}),
         ("scripts/aggregate.py", CONCLUSION),
-        ("src/knnflow/estimator.py", set()),
+        ("src/knnflow/estimators/search.py", set()),
     ],
 )
 def test_edited_code_reruns_the_stages_that_use_it_whatever_its_date(
@@ -124,7 +124,7 @@ def test_edited_code_reruns_the_stages_that_use_it_whatever_its_date(
     assert snakemake(study, "tables", "--dry-run", checkout=checkout) == expected
 
 
-@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("stage", sorted(STAGES))
 def test_a_stages_code_digest_covers_every_module_that_it_loads(stage):
     script = CHECKOUT / f"scripts/{stage}.py"
     code = f"import runpy, sys; runpy.run_path({str(script)!r})\n"
@@ -145,17 +145,16 @@ def test_a_waiting_cluster_job_runs_what_was_submitted_and_reads_no_raw_table(st
 
 
 def test_a_job_that_outlives_its_run_writes_nothing(study):
-    plan = plan_for(study, config_of(study))
-    record = plan.results / plan.record_name("split")
+    record = study / "results" / read_workflow(study).plan.records["split"]
     (study / PARTITION).unlink()
     # The record goes while the job is between its work and its commit.
     code = f"""
 import runpy, sys
 from pathlib import Path
 from knnflow.pipeline.job import run_job
-sys.argv = [{str(CHECKOUT / "scripts/split.py")!r}, {str(record)!r}, "job.log"]
+sys.argv = [{str(CHECKOUT / "scripts/split.py")!r}, "--record", {str(record)!r}]
 main = runpy.run_path(sys.argv[0])["main"]
-run_job(lambda job: (main(job), Path(sys.argv[1]).unlink()))
+run_job(lambda job: (main(job), Path(sys.argv[2]).unlink()))
 """
     process = command(study, sys.executable, "-c", code)
     assert "The settings changed while this job ran" in process.stderr
@@ -165,7 +164,7 @@ run_job(lambda job: (main(job), Path(sys.argv[1]).unlink()))
 def test_the_workflow_runs_as_a_module_under_a_prefix(tmp_path):
     patients().to_csv(tmp_path / "patients.csv", index=False)
     config = {"data": {"path": "patients.csv", "label": "outcome", "positive": True}}
-    config["search"] = {"splits": 4, "k": [3]}
+    config |= {"search": {"splits": 4, "k": [3]}, "holdout": {"folds": 0}}
     (tmp_path / "Snakefile").write_text(f"""
 from knnflow.pipeline.wiring import BUNDLE
 

@@ -1,15 +1,13 @@
-from knnflow.pipeline.wiring import CLOCK
-
 RUN.read_rules(rules)
 
 
 rule record:
     """Keep the finished run, delete what is out of date, and record what will replace it."""
     input:
-        local(str(CLOCK)) if RUN.plan.stale else [],
+        RUN.clock(),
     output:
         records=[RESULTS / RUN.plan.records[name] for name in RUN.plan.stale],
-        earlier=EARLIER_RUNS,
+        earlier=[EARLIER_RUNS] if RUN.is_wanted(EARLIER_RUNS) else [],
     log:
         RESULTS / "logs/record.log",
     localrule: True
@@ -24,14 +22,5 @@ rule tables:
     """Everything except the pictures and the report. Listing each file restores a deleted one."""
     input:
         RUN.outputs(".parquet", ".json"),
-        rules.record.output,
-    localrule: True
-
-
-rule all:
-    """Everything."""
-    default_target: True
-    input:
-        RUN.outputs(),
         rules.record.output,
     localrule: True

@@ -1,3 +1,4 @@
+from knnflow.config.study import LARGEST_AUTO_CHUNK
 from knnflow.data.stored.model_files import MODEL_FILES
 
 # A chunk's name says which splits it holds, so raising their number keeps the chunks that are done.
@@ -15,14 +16,14 @@ rule search:
             "search.*",
             "select.metric",
             without=UNCLAIMED,
-            fan_out=FanOut(N_SPLITS, CONFIG.search.chunk_size),
+            fan_out=FanOut(N_SPLITS, CONFIG.search.chunk_size, LARGEST_AUTO_CHUNK),
         ),
     output:
         errors=RESULTS / "search/{chunk}.parquet",
     log:
         RESULTS / "logs/search_{chunk}.log",
     resources:
-        **needs(searches=1, most_splits=CONFIG.search.chunk_size or 250),
+        **needs(searches=1, most_splits=CONFIG.search.chunk_size or LARGEST_AUTO_CHUNK),
     shell:
         script("search", chunked=True)
 

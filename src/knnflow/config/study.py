@@ -34,7 +34,7 @@ from knnflow.method.scaling import SCALINGS
 from knnflow.method.selection import RULES
 from knnflow.method.voting import DISTANCES, TIE_RULES, WEIGHTINGS
 
-MOST_CHUNKS = 10_000
+MOST_CHUNKS, LARGEST_AUTO_CHUNK = 10_000, 250
 LARGEST_PANEL = 50
 
 Scaling = Annotated[str, one_of(SCALINGS)]
@@ -211,8 +211,8 @@ class Config(Section):
             ("search", self.search.splits),
             ("checks", self.checks.nested + self.checks.permutations),
         ):
-            size = getattr(self, section).chunk_size
-            if size and total != "auto" and total > MOST_CHUNKS * size:
+            size = getattr(self, section).chunk_size or LARGEST_AUTO_CHUNK
+            if total != "auto" and total > MOST_CHUNKS * size:
                 raise ValueError(
                     f"{section}.chunk_size would make more than {MOST_CHUNKS:,} jobs. "
                     f"Raise it to at least {-(-total // MOST_CHUNKS):,}."

@@ -6,6 +6,7 @@ TREES, FEWEST_TREES, MOST_ROWS_PER_TREE = 200, 10, 20_000
 MOST_FOREST_NUMBERS = 80_000_000  # trees x rows x classes
 MOST_LINEAR_NUMBERS = 2_000_000  # rows x classes
 MOST_NEIGHBOUR_ROWS = 50_000
+THRESHOLD_FOLDS = 3
 
 
 def forest_size(n_rows: int, n_classes: int) -> tuple[int, int]:

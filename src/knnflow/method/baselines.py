@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from knnflow.method.arrays import FloatArray, IntArray
-from knnflow.method.baseline_budget import forest_size, linear_rows, neighbour_rows
+from knnflow.method.baseline_budget import THRESHOLD_FOLDS, forest_size, linear_rows, neighbour_rows
 from knnflow.method.classifier import fit_classifier
 from knnflow.method.folds import draw_folds
 from knnflow.method.preprocessing import fit_normalizer
@@ -21,7 +21,6 @@ from knnflow.method.protocol import Protocol
 from knnflow.method.splits import thinned
 from knnflow.method.threshold import HeldOut, apply_threshold
 
-THRESHOLD_FOLDS = 3
 FOREST_BATCH_NUMBERS = 10_000_000  # rows x classes x the trees that are held at once
 
 

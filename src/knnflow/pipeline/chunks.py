@@ -10,7 +10,6 @@ from math import ceil
 from typing import NamedTuple
 
 CHUNK = r"\d+-(?:of-)?\d+"
-LARGEST_DEFAULT_SIZE = 250
 MOST_PARTS = 8
 
 
@@ -19,6 +18,7 @@ class FanOut(NamedTuple):
 
     total: int | None
     size: int | None = None
+    largest: int = 10**9  # a size that is chosen to suit the workers stays within this
 
     def chunks(self, done: Iterable[str], workers: int) -> list[str]:
         """Name the chunks, keeping those that are `done` wherever they fit."""
@@ -26,7 +26,7 @@ class FanOut(NamedTuple):
             parts = (int(name.split("-")[-1]) for name in done if "of" in name)
             n_parts = next(parts, min(workers, MOST_PARTS))
             return [f"{part}-of-{n_parts}" for part in range(1, n_parts + 1)]
-        size = self.size or min(ceil(self.total / workers), LARGEST_DEFAULT_SIZE)
+        size = self.size or min(ceil(self.total / workers), self.largest)
         kept = (numbers_in(name, 0) for name in done if "of" not in name)
         stops = {chunk.start: chunk.stop for chunk in kept if chunk.stop <= self.total}
         names, start = [], 0

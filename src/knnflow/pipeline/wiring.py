@@ -29,13 +29,12 @@ from knnflow.report.headline import headline, hindsight
 
 # A wheel carries the workflow inside the package; a checkout has it beside src/.
 BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").exists() else PACKAGE.parents[1]
-# Snakemake overlooks a changed record while a result exists, but not a newer input.
 CLOCK = Path(".snakemake/knnflow.clock")
 
 
 @dataclass(eq=False)
 class StageInput:
-    """The input that makes a rule a stage: its record, the clock, and the user's tables."""
+    """The input that makes a rule a stage: its record and the user's tables."""
 
     run: "Run"
     settings: dict[str, Any]
@@ -44,14 +43,11 @@ class StageInput:
     name: str = ""  # its rule's, once the rules have been read
 
     def __call__(self, wildcards: Any) -> list[Any]:
-        plan, clock = self.run.plan, local(str(CLOCK))
+        plan = self.run.plan
+        record = str(self.run.results / plan.records[self.name])
         # Snakemake would take braces in a table's path for wildcards.
         tables = (str(path) for path in self.tables.values() if "{" not in str(path))
-        return [
-            ancient(self.run.results / plan.records[self.name]),
-            clock if self.name in plan.stale else ancient(clock),
-            *map(ancient, tables),
-        ]
+        return [record if self.name in plan.stale else ancient(record), *map(ancient, tables)]
 
 
 @dataclass(eq=False)
@@ -121,9 +117,23 @@ class Run:
                 as_recorded=self.workflow.is_cluster_job,
             )
             self.plan.check_ownership()
-        if self.plan.stale or not CLOCK.exists():
-            CLOCK.parent.mkdir(exist_ok=True)
-            CLOCK.write_text(str(time.time_ns()))
+
+    def clock(self) -> list[Any]:
+        """Give an input that is newer than every result, if any stage is stale.
+
+        Snakemake overlooks a missing record while a result exists, but not a newer input.
+        """
+        if not self.plan.stale:
+            return []
+        CLOCK.parent.mkdir(exist_ok=True)
+        CLOCK.write_text(str(time.time_ns()))
+        return [local(str(CLOCK))]
+
+    def is_wanted(self, file: Path) -> bool:
+        """Tell whether a file that no stage makes is missing, or is read by a stale stage."""
+        name, stale = file.relative_to(self.results), map(self.plan.stages.get, self.plan.stale)
+        is_read = any(name.as_posix() in listed(stage.inputs) for stage in stale if stage)
+        return is_read or not (self.folder / name).exists()
 
     def names(self, files: Any) -> Any:
         """Give a rule's file, or files, as paths within the results."""
@@ -146,12 +156,13 @@ class Run:
             for path in self.paths(names)
         ]
 
-    def replace_records(self, earlier: str) -> None:
+    def replace_records(self, earlier: Sequence[str]) -> None:
         """Keep the finished run, clear what is out of date, and list the earlier runs."""
         keep_finished_run(self.folder, self.plan.obsolete())
         self.plan.write_records()
-        with written_whole(Path(earlier)) as path:
-            write_json(path, earlier_runs(self.folder))
+        for file in earlier:
+            with written_whole(Path(file)) as path:
+                write_json(path, earlier_runs(self.folder))
 
     def begin(self) -> None:
         """Lock the results, and fix the config for jobs that will wait in a queue."""

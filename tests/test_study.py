@@ -1,0 +1,47 @@
+"""The whole study from Python."""
+
+import html
+
+import numpy as np
+import pandas as pd
+import pytest
+from studies import patients, small_study
+
+import knnflow
+
+
+def test_a_dataframe_gives_the_commands_numbers_and_a_page_for_a_notebook(
+    finished_study, tmp_path, monkeypatch
+):
+    settings = small_study(tmp_path / "unused")
+    settings["search"]["k"] = np.array([3, 5])
+    frame = patients().astype({"smoker": "category", "patient_id": object})
+    (work := tmp_path / "work").mkdir()
+    monkeypatch.chdir(work)
+
+    study = knnflow.run(frame, label="outcome", positive="Yes", **settings | {"data": {}})
+
+    from_file = knnflow.load_results(finished_study / "results")
+    pd.testing.assert_frame_equal(study.metrics, from_file.metrics)
+    pd.testing.assert_frame_equal(study.predictions, from_file.predictions)
+    pd.testing.assert_frame_equal(study.model.predict(frame), from_file.model.predict(frame))
+    assert html.escape((work / "results/report.html").read_text()) in study._repr_html_()
+    assert [path.name for path in work.iterdir()] == ["results"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"label": "otcome"}, 'Did you mean "outcome"'),
+        ({"label": "outcome", "serach": {}}, 'Did you mean "search"'),
+    ],
+)
+def test_a_mistake_raises_the_commands_message(tmp_path, settings, words):
+    mixed = patients().assign(note=[1, "a", None] * 30, band=lambda t: pd.cut(t["age"], 2))
+    with pytest.raises(knnflow.UserError, match=words):
+        knnflow.run(mixed, results=tmp_path, **settings)
+
+
+def test_a_folder_without_a_finished_study_is_refused(tmp_path):
+    with pytest.raises(knnflow.UserError, match="holds no finished study"):
+        knnflow.load_results(tmp_path)

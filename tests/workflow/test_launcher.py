@@ -1,0 +1,37 @@
+"""`knnflow run` passes Snakemake's arguments on, and its answers back."""
+
+import pytest
+from studies import KNNFLOW, command, succeeded
+
+from knnflow.pipeline.snakemake_internals import CommandLine
+
+
+def test_a_target_may_follow_a_config_and_an_option(study):
+    (study / "config.yaml").rename(study / "x.yaml")
+    said = succeeded(command(study, KNNFLOW, "run", "x.yaml", "--cores", "1", "tables")).stdout
+    assert "Hold-out error" in said
+    assert not (study / "results/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "answer"),
+    [
+        (["--version"], "9."),
+        (["--list-untracked"], "notes.txt"),
+        (["--list-changes", "input"], ""),
+        (["--executor", "dryrun"], "rule report:"),
+    ],
+)
+def test_a_question_gets_snakemakes_answer_and_not_the_headline(study, arguments, answer):
+    (study / "notes.txt").write_text("mine")
+    process = succeeded(command(study, KNNFLOW, "run", *arguments))
+    assert answer in process.stdout + process.stderr
+    assert "Hold-out error" not in process.stdout + process.stderr
+    assert not (study / "results/report.html").exists()
+
+
+def test_the_account_is_added_to_the_users_own_default_resources():
+    line = CommandLine(["--default-resources", "slurm_qos=long", "disk_mb=77"])
+    line.add_default_resources({"slurm_account": "007"})
+    given = line._options.default_resources.args
+    assert {"slurm_qos=long", "disk_mb=77", "slurm_account='007'"} <= set(given)
