@@ -9,6 +9,7 @@ include: "workflow/rules/prepare.smk"
 include: "workflow/rules/tune.smk"
 include: "workflow/rules/repeat.smk"
 include: "workflow/rules/evaluate.smk"
+include: "workflow/rules/draw.smk"
 include: "workflow/rules/present.smk"
 include: "workflow/rules/targets.smk"
 

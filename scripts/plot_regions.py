@@ -1,12 +1,11 @@
 """Draw the decision regions on two features and on three."""
 
-import json
-
-from knnflow.data.stored.study import load_study
+from knnflow.data.stored.files import read_json, write_json
+from knnflow.pipeline.inputs import study_of
 from knnflow.pipeline.job import Job, run_job
 from knnflow.report.figures.features import ranked_features
 from knnflow.report.figures.regions import regions_2d_figure, regions_3d_figure
-from knnflow.report.figures.style import save_figures
+from knnflow.report.figures.saving import save_figures
 from knnflow.report.records import read_records
 from knnflow.report.regions import predict_atlas
 from knnflow.report.rendering import render
@@ -15,9 +14,9 @@ from knnflow.report.views import choose_views
 
 
 def main(job: Job) -> None:
-    training = load_study(job.results).training()
-    selected = job.read_json("aggregate/selected.json")
-    ranking = read_records(job.results / "rank/ranking.parquet")
+    training = study_of(job).training()
+    selected = read_json(job.input.selected)
+    ranking = read_records(job.input.ranking)
     ranked, compare = ranked_features(ranking, selected["ranking"]), job.settings["compare"]
     flat, solid = (
         predict_atlas(
@@ -28,11 +27,12 @@ def main(job: Job) -> None:
         for n in (2, 3)
     )
     figures = {"regions_2d": regions_2d_figure(flat), "regions_3d": regions_3d_figure(solid)}
-    save_figures(figures, job.output, job.settings)
+    index = save_figures(figures, job.output.figures, job.settings["plots.dpi"])
+    write_json(job.output.index, index)
     viewer = viewer_data(solid)
-    job.output("plots/regions.json").write_text(json.dumps(viewer))
+    write_json(job.output.description, viewer)
     page = render("regions_3d.html", viewer=viewer)
-    job.output("plots/regions_3d.html").write_text(page, "utf-8")
+    job.output.page.write_text(page, "utf-8")
 
 
 if __name__ == "__main__":

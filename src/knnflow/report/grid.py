@@ -12,10 +12,10 @@ _METRIC_COLUMNS = {
 }
 
 
-def read_cells(results: Path, summary: Summary) -> list[Record]:
+def read_cells(path: Path, summary: Summary) -> list[Record]:
     """Read the grid, with `mean` and `mean_se` in the metric that the search minimised."""
-    mean, se = _METRIC_COLUMNS[summary["settings"]["select.metric"]]
-    cells = read_records(results / "aggregate/mean_error.parquet")
+    mean, se = _METRIC_COLUMNS[summary["metric"]]
+    cells = read_records(path)
     return [{**cell, "mean": cell[mean], "mean_se": cell[se]} for cell in cells]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from knnflow.data.stored.study import Study
+from knnflow.data.stored.study import Study, features_named
 from knnflow.method.grid import square_root_k
 from knnflow.report.records import Record
 from knnflow.report.words import cell_name, leading_note
@@ -43,7 +43,7 @@ def choose_views(
     own = []
     for rival in compare:
         listed = [] if rival["features"] == "all" else rival["features"]
-        features = training.features_named(listed, setting="compare")
+        features = features_named(training.features, listed, setting="compare")
         if len(features) == n_features:
             ks = (square_root_k(len(training.rows)) if k == "sqrt" else k for k in rival["k"])
             own += [_view(rival["name"], features, k, rival) for k in ks]

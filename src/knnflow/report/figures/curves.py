@@ -10,16 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from knnflow.method.arrays import BoolArray, Columns, FloatArray
-from knnflow.method.curves import (
-    average_precision,
-    calibration_points,
-    precision_recall_points,
-    roc_points,
-)
-from knnflow.method.uncertainty import wilson_interval
 from knnflow.report.figures.layout import (
     NARROW,
-    absent_figure,
+    Absent,
     legend_entry,
     panel_figure,
     shorten,
@@ -27,6 +20,11 @@ from knnflow.report.figures.layout import (
 )
 from knnflow.report.figures.style import BLUE, GREY, PALE, PALETTE, class_style, styled
 from knnflow.report.words import Summary
+from knnflow.validation.curves import (
+    average_precision,
+    precision_recall_points,
+    roc_points,
+)
 
 _WEAKEST_NAMED = 5
 _REFERENCE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1}
@@ -63,7 +61,7 @@ def roc_figure(predictions: Columns, summary: Summary) -> Figure:
         point = (called[~member].mean(), called[member].mean())
         curves.append(_Curve(contrast, x, y, float(np.trapezoid(y, x)), point))
     if not curves:
-        return absent_figure(_NO_CONTRAST)
+        return Absent(_NO_CONTRAST)
     figure, axes = _curves_figure("ROC curve", curves, "AUC", "The dotted line is chance.")
     axes.plot([0, 1], [0, 1], **_REFERENCE)
     if summary["positive"]:
@@ -84,7 +82,7 @@ def precision_recall_figure(predictions: Columns, summary: Summary) -> Figure:
         steps = np.repeat(np.r_[0.0, recall], 2)[1:-1], np.repeat(precision, 2)
         curves.append(_Curve(contrast, *steps, average_precision(recall, precision), point))
     if not curves:
-        return absent_figure(_NO_CONTRAST)
+        return Absent(_NO_CONTRAST)
     note = "AP is average precision."
     if summary["positive"]:
         note += " The dotted line is chance: the class’s share of the hold-out."
@@ -98,29 +96,15 @@ def precision_recall_figure(predictions: Columns, summary: Summary) -> Figure:
 
 
 @styled
-def calibration_figure(predictions: Columns, summary: Summary) -> Figure:
-    """Compare vote shares with how often they come true: the positive class's, or the winner's."""
-    if positive := summary["positive"]:
-        shares, came_true = predictions[f"share_{positive}"], predictions["label"] == positive
-        across, up = f"Vote share for {shorten(positive)}", f"Rows that are {shorten(positive)}"
-    else:
-        shares = np.max([predictions[f"share_{name}"] for name in summary["classes"]], axis=0)
-        came_true = predictions["label"] == predictions["predicted"]
-        across, up = "Vote share of the predicted class", "Predictions that are right"
-    n_bins = 5 if len(shares) < 500 else 10
-    mean_shares, members, rows = calibration_points(came_true, shares, n_bins=n_bins)
-    figure, axes = _unit_square(
-        "Calibration on the hold-out",
-        f"Shares in {n_bins} bins of equal width; numbers are rows. Bars are 95% Wilson intervals"
-        + (", which ignore the grouping and may be too narrow. " if summary["grouped"] else ". ")
-        + "On the dotted line, a share can be read as a probability.",
-    )
+def calibration_figure(curve: Columns) -> Figure:
+    """Compare the positive class's probabilities with how often they come true."""
+    if not len(curve["probability"]):
+        return Absent("A calibration curve needs a positive class.")
+    figure, axes = _unit_square("Calibration", "The band is a pointwise 95% interval.")
     axes.plot([0, 1], [0, 1], **_REFERENCE)
-    axes.plot(mean_shares, members / rows, "o", color=BLUE, markersize=5)
-    for share, hits, total in zip(mean_shares, members.tolist(), rows.tolist(), strict=True):
-        axes.plot([share, share], wilson_interval(hits / total, total), color=BLUE, linewidth=1)
-        axes.text(share + 0.02, hits / total, f"{total:,}", size=7, color=GREY, va="center")
-    axes.set(xlabel=across, ylabel=up)
+    axes.fill_between(curve["probability"], curve["low"], curve["high"], color=PALE)
+    axes.plot(curve["probability"], curve["observed"], color=BLUE)
+    axes.set(xlabel="Predicted probability", ylabel="Observed share")
     return figure
 
 

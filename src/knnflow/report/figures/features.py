@@ -62,7 +62,7 @@ def ranking_figure(ranking: Sequence[Record]) -> Figure:
 @styled
 def feature_frequency_figure(features: Sequence[Record], summary: Summary) -> Figure:
     """Show how often each feature made the cut when the ranking was fitted again in a split."""
-    in_model = {name: rank for rank, name in enumerate(summary["selected"]["features"])}
+    in_model = {name: rank for rank, name in enumerate(summary["plain"]["features"])}
     chosen = sorted(
         (row for row in features if row["share_chosen"] > 0),
         key=lambda row: (-row["share_chosen"], in_model.get(row["feature"], len(in_model))),

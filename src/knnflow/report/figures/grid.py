@@ -41,7 +41,7 @@ def grid_figure(cells: Sequence[Record], summary: Summary) -> Figure:
     """Show every cell's mean on one colour scale, a panel per variant, the chosen one first."""
     sheets = variants(cells)
     shown, varied = sheets[:_MOST_VARIANTS], varied_axes(summary)
-    splits = counted(summary["settings"]["search.splits"], "split")
+    splits = counted(summary["splits"], "split")
     figure, panels = panel_figure(
         f"Mean {metric_name(summary)} over {splits}",
         note=optimism_note(summary)
@@ -49,7 +49,7 @@ def grid_figure(cells: Sequence[Record], summary: Summary) -> Figure:
         + "Training rows only. Lighter is better.",
         legend=[
             legend_entry(
-                f"Chosen: {cell_name(summary['selected'])}",
+                f"Chosen: {cell_name(summary['plain'])}",
                 marker="s",
                 markersize=7,
                 markerfacecolor="none",

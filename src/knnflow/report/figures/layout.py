@@ -6,7 +6,7 @@ matplotlib's layout engines draw a figure twice, and drawing is most of what a p
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -29,6 +29,18 @@ _AXIS_NAME_ROOM = 2.4
 _POINTS_PER_INCH = 72
 
 
+class Chart(Figure):
+    """A figure that knows its title and its note, which the page needs as text."""
+
+    title = note = ""
+
+
+class Absent(NamedTuple):
+    """Why a study cannot have some figure."""
+
+    reason: str
+
+
 def panel_figure(
     title: str,
     *,
@@ -43,7 +55,7 @@ def panel_figure(
     top: float = 0.1,
     bottom: float = 0.5,
     projection: str | None = None,
-) -> tuple[Figure, list[Axes]]:
+) -> tuple[Chart, list[Axes]]:
     """Make a figure of `count` equal panels, with a title and legend above and a note below.
 
     `width` is the figure's and `height` a panel's (square if left out). `left`, `top` and `bottom`
@@ -63,8 +75,8 @@ def panel_figure(
     header = below_title + _LINE * math.ceil(len(legend) / legend_columns) + 0.05
     total = header + row_height * math.ceil(count / columns) + 0.14 * len(notes) + _EDGE
 
-    figure = Figure(figsize=(width, total))
-    figure.set_label(f"{title}. {note}".strip())
+    figure = Chart(figsize=(width, total))
+    figure.title, figure.note = title, note
     margin = _EDGE / width
     figure.text(margin, 1 - _EDGE / total, "\n".join(titles), size=10, weight="bold", va="top")
     figure.text(margin, 0.08 / total, "\n".join(notes), size=7.5, color=GREY, va="bottom")
@@ -94,7 +106,7 @@ def panel_figure(
 
 @styled
 def absent_figure(reason: str) -> Figure:
-    """Stand in for a picture that this table cannot have. Without a label, the report skips it."""
+    """Stand in for a picture that this table cannot have."""
     figure = Figure(figsize=(NARROW, 0.8))
     figure.text(0.5, 0.5, textwrap.fill(reason, 65), ha="center", va="center", color=GREY)
     return figure

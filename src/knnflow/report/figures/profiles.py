@@ -32,7 +32,7 @@ def error_profile_figure(
     cells: Sequence[Record], summary: Summary, along: Literal["k", "n_features"]
 ) -> Figure:
     """Plot the chosen variant with its uncertainty, and each variant one setting away from it."""
-    chosen, metric = summary["selected"], metric_name(summary)
+    chosen, metric = summary["plain"], metric_name(summary)
     held = {axis: chosen[axis] for axis in (*OTHER_AXES, "n_features", "k") if axis != along}
     changes = [
         {axis: value}
@@ -85,7 +85,7 @@ def error_profile_figure(
 @styled
 def k_sweep_figure(sweep: Sequence[Record], summary: Summary) -> Figure:
     """Follow the accuracy far past the grid, to where every reference row votes."""
-    chosen = summary["selected"]
+    chosen = summary["plain"]
     majority: dict[str, Any] = {"color": GREY, "linestyle": "--"}
     mark: dict[str, Any] = {"color": VERMILION, "linestyle": ":"}
     figure, (axes,) = panel_figure(

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
-from knnflow.report.figures.layout import WIDE, absent_figure, name_axis, panel_figure, shorten
+from knnflow.report.figures.layout import WIDE, Absent, name_axis, panel_figure, shorten
 from knnflow.report.figures.outlines import outline, shaded_classes
 from knnflow.report.figures.points import class_legend, draw_points
 from knnflow.report.figures.style import GREY, INK, PALETTE, blend, class_colour, styled
@@ -24,7 +24,7 @@ def regions_2d_figure(atlas: Atlas) -> Figure:
     """Tint the plane by the predicted class, under the training rows."""
     panels, classes = atlas.panels, atlas.classes
     if not panels:
-        return absent_figure(_TOO_FEW.format("two"))
+        return Absent(_TOO_FEW.format("two"))
     figure, all_axes = _regions_figure("two", atlas, aspect=0.75)
     tints = np.array([to_rgb(blend(class_colour(c), "white", 0.75)) for c in range(len(classes))])
     for axes, regions in zip(all_axes, panels, strict=True):
@@ -55,7 +55,7 @@ def regions_3d_figure(atlas: Atlas) -> Figure:
     """Draw a few classes' regions as translucent solids, around the training rows."""
     panels, classes = atlas.panels, atlas.classes
     if not panels:
-        return absent_figure(_TOO_FEW.format("three"))
+        return Absent(_TOO_FEW.format("three"))
     figure, all_axes = _regions_figure(
         "three", atlas, aspect=0.88, left=0.0, bottom=0.2, projection="3d"
     )

@@ -1,6 +1,5 @@
 """The one look that all figures share, and how they are saved."""
 
-from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -69,22 +68,10 @@ def class_style(code: int) -> dict[str, Any]:
 
 @styled
 def save_figure(figure: Figure, path: Path, dpi: int = 150) -> None:
-    """Write a figure in the format that the path's suffix names.
-
-    The figure's label becomes the title of a PNG, which the report reads as its alternative text.
-    """
+    """Write a figure in the format that the path's suffix names."""
     options: dict[str, dict[str, Any]] = {
-        ".png": {"metadata": {"Title": figure.get_label()}, "pil_kwargs": {"compress_level": 2}},
+        ".png": {"pil_kwargs": {"compress_level": 2}},
         ".svg": {"metadata": {"Date": None}},
         ".pdf": {"metadata": {"CreationDate": None}},
     }
     figure.savefig(path, dpi=dpi, **options.get(path.suffix, {}))
-
-
-def save_figures(
-    figures: Mapping[str, Figure], output: Callable[[str], Path], settings: Mapping[str, Any]
-) -> None:
-    """Write each figure to `output("plots/<name>.png")`, and in `plots.format` beside it."""
-    for name, figure in figures.items():
-        for suffix in {"png", settings["plots.format"]}:
-            save_figure(figure, output(f"plots/{name}.{suffix}"), settings["plots.dpi"])

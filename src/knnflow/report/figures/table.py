@@ -15,7 +15,7 @@ from knnflow.report.figures.layout import (
     MOST_NAMES,
     NARROW,
     WIDE,
-    absent_figure,
+    Absent,
     add_colour_bar,
     legend_entry,
     name_axis,
@@ -66,7 +66,9 @@ def class_balance_figure(study: Study) -> Figure:
         (validation, _VALIDATION_COLOUR, 0.2),
     ):
         counts = np.bincount(labels, minlength=n_classes)[shown]
-        bars = axes.barh(np.arange(len(shown)) + offset, counts / len(labels), 0.4, color=colour)
+        bars = axes.barh(
+            np.arange(len(shown)) + offset, counts / max(1, len(labels)), 0.4, color=colour
+        )
         axes.bar_label(bars, [f"{count:,}" for count in counts], padding=3, size=7)
     name_rows(axes, names)
     show_as_percent(axes.xaxis)
@@ -86,7 +88,7 @@ def scatter_figure(
     leading = [(ranked[a], ranked[b]) for a, b in _LEADING_PAIRS if b < len(ranked)]
     drawn = list(dict.fromkeys(leading + named))
     if not drawn:
-        return absent_figure("A scatter plot needs two features, and this table has one.")
+        return Absent("A scatter plot needs two features, and this table has one.")
     points = [choose_points(feature_values(training, pair), training.labels) for pair in drawn]
     figure, panels = panel_figure(
         "Leading features by class" + (", and the pairs asked for" if named else ""),
@@ -120,7 +122,7 @@ def pairwise_correlations(values: FloatArray) -> FloatArray:
 def correlations_figure(training: Study, ranked: Sequence[str]) -> Figure:
     """Show which of the leading features repeat each other."""
     if len(ranked) < 2:
-        return absent_figure("A correlation needs two features, and this table has one.")
+        return Absent("A correlation needs two features, and this table has one.")
     shown = ranked[:MOST_NAMES]
     names = [shorten(name) for name in shown]
     r = pairwise_correlations(feature_values(training, shown))
