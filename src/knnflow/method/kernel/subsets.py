@@ -21,7 +21,7 @@ from knnflow.method.kernel.shortlist import find_limit, list_candidates
 from knnflow.method.kernel.sweep import Sweep, plus_term, sweep_of_shape
 
 TILE = 4  # queries that go through the subsets together; it divides BLOCK
-SLOTS = 64  # queries that each subset remembers, in case a later one has the same values
+SLOTS = 509  # queries that each subset remembers, in case a later one has the same values
 SPREAD = 1234.5678  # any large uneven number, to scatter queries over the slots
 
 
@@ -32,9 +32,10 @@ class Subsets(NamedTuple):
     starts: IntArray  # each variable's first feature, and the number of features
     shared: IntArray  # how many leading variables each subset shares with the one before
     features: IntArray  # those of the subset in hand
+    is_repeat: BoolArray  # per query of the tile
     limits: FloatArray  # tile x 2: each query's limit and margin
     marks: FloatArray  # tile x levels: a number that equal queries have in common
-    remembers: BoolArray  # per subset: whether any slot is filled, which is quicker to ask
+    remembers: BoolArray  # per subset: whether its slots are in use
     earlier: NDArray[np.int32]  # subsets x SLOTS: a query with that mark, or -1
 
 
@@ -49,10 +50,11 @@ def empty_subsets(
         starts=np.append(0, widths.cumsum()),
         shared=np.append(0, is_shared.sum(axis=1)),
         features=np.empty(widths.sum(), np.int64),
+        is_repeat=np.empty(TILE, bool),
         limits=np.empty((TILE, 2)),
         marks=np.empty((TILE, n_levels)),
         remembers=np.zeros(n_subsets, bool),
-        earlier=np.full((n_subsets, SLOTS), -1, np.int32),
+        earlier=np.empty((n_subsets, SLOTS), np.int32),
     )
     counts = np.ones(n_levels, np.int64)
     return subsets, sweep_of_shape(counts, n_rows, TILE, 1, manhattan=manhattan)
@@ -82,17 +84,19 @@ def classify_subsets(
             features = subsets.features[: sweep.counts[uintp(last)]]
             # All the limits first, so that the processor can work on several at once.
             for place in range(len(tile)):
-                found = find_limit(sweep, shortlist, place, last, pages[0], pages[1])
-                subsets.limits[place, 0], subsets.limits[place, 1] = found
+                # Where hundreds of neighbours tie, most queries repeat an earlier one.
+                earlier = _recall(subsets, s, place, queries.values, tile[place], features)
+                subsets.is_repeat[place] = earlier >= 0
+                if earlier >= 0:
+                    copy_winners(predicted[earlier, s], predicted[tile[place], s])
+                else:
+                    found = find_limit(sweep, shortlist, place, last, pages[0], pages[1])
+                    subsets.limits[place, 0], subsets.limits[place, 1] = found
 
             for place in range(len(tile)):
+                if subsets.is_repeat[place]:
+                    continue
                 values, winners = queries.values[tile[place]], predicted[tile[place], s]
-                # Where hundreds of neighbours tie, most queries repeat an earlier one.
-                if subsets.remembers[s]:
-                    earlier = subsets.earlier[s, _slot(subsets, place)]
-                    if earlier >= 0 and _are_equal(values, queries.values[earlier], features):
-                        copy_winners(predicted[earlier, s], winners)
-                        continue
                 limit, margin = subsets.limits[place, 0], subsets.limits[place, 1]
                 size = list_candidates(
                     sweep, shortlist, no_bundles, place, last, pages, limit, pairs
@@ -109,9 +113,8 @@ def classify_subsets(
                     False,
                     winners,
                 )
-                if n_voters > shortlist.k:
-                    subsets.earlier[s, _slot(subsets, place)] = tile[place]
-                    subsets.remembers[s] = True
+                if n_voters > shortlist.k or size > shortlist.k + BLOCK // 2:
+                    _remember(subsets, s, place, tile[place])
 
 
 @inlined
@@ -168,11 +171,24 @@ def _add_feature(
 
 
 @inlined
-def _are_equal(row: FloatArray, other: FloatArray, features: IntArray) -> bool:
-    differences = 0
-    for feature in features:
-        differences += row[uintp(feature)] != other[uintp(feature)]
-    return differences == 0
+def _remember(subsets: Subsets, s: int, place: int, query: int) -> None:
+    if not subsets.remembers[s]:
+        subsets.remembers[s] = True
+        subsets.earlier[s] = -1
+    subsets.earlier[s, _slot(subsets, place)] = query
+
+
+@inlined
+def _recall(
+    subsets: Subsets, s: int, place: int, values: FloatArray, query: int, features: IntArray
+) -> int:
+    """Give a remembered query that equals this one in `features`, or -1."""
+    earlier = int(subsets.earlier[s, _slot(subsets, place)]) if subsets.remembers[s] else -1
+    if earlier >= 0:
+        for feature in features:
+            if values[earlier, feature] != values[query, feature]:
+                return -1
+    return earlier
 
 
 @inlined

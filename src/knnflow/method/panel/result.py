@@ -37,9 +37,11 @@ class PanelFacts(NamedTuple):
 
     def methods(self) -> list[str]:
         """Say what was done, in sentences for the Methods."""
+        each = (
+            f"Every subset of up to {self.exhaustive_size}" if self.exhaustive_size > 1 else "Each"
+        )
         sentences = [
-            f"Every subset of up to {self.exhaustive_size} of the "
-            f"{counted(self.variables, 'variable')} was scored by its mean "
+            f"{each} of the {counted(self.variables, 'variable')} was scored by its mean "
             f"{OBJECTIVES[self.metric].words} at the best of k = {', '.join(map(str, self.ks))}, "
             f"on up to {counted(self.splits, 'split')}, with imputation and scaling refitted in "
             "each. A categorical variable entered with all its indicators, and counted once."
