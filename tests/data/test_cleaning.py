@@ -121,7 +121,10 @@ def test_a_label_that_is_no_set_of_classes_is_refused(clean, labels, message):
         ("PatientID", SCATTERED, "identifier"),
         ("Case #", SCATTERED, "identifier"),
         ("sample number", SCATTERED, "identifier"),
-        ("site_id", cycle(1, 2, 3), "identifier"),
+        ("n", ROW + 1001, "counts the rows"),
+        ("n", np.argsort(SCATTERED) + 1001, "counts the rows"),
+        ("n", ROW + 1001 + ROW // 30 * 1000, "counts the rows"),
+        ("ticket", [f"PC {n}" if n % 4 == 0 else n for n in SCATTERED], "identifier"),
         ("tag", [f"{number:05}" for number in SCATTERED], "identifier"),
         ("tag", [f"T-{number}" for number in SCATTERED], "identifier"),
         ("index", SCATTERED, "identifier"),
@@ -151,7 +154,9 @@ def test_a_column_that_measures_nothing_is_ignored(clean, name, values, reason):
             for name in ("acid", "lipid", "width", "number of cases", "mass index")
         ),
         ("platelets", np.sort(SCATTERED)),
-        ("age", ROW + 20),
+        ("age", ROW // 2 * 3 % 47 + 20),
+        ("PT", RNG.integers(10, 18, N)),
+        ("household", RNG.integers(1, 7, N)),
         ("id", BASE["x"] * 2),
         ("case", cycle(0, 0, 1)),
         ("days to last date", SCATTERED),
@@ -176,7 +181,7 @@ def test_ids_keep_their_leading_zeros_and_stay_out_of_the_ledger(clean, settings
     ids = [f"{row // 2:05}" for row in ROW]
     table = clean({"id": ids}, **settings)
     assert table.samples["id"].tolist() == ids
-    assert "000" not in "".join([*table.ledger["reason"], *table.notes])
+    assert "000" not in "".join([*table.ledger["reason"], *(f.text for f in table.findings)])
 
 
 def test_text_with_few_levels_becomes_indicators(clean):
@@ -205,7 +210,7 @@ def test_missing_values_are_nan_and_recorded(clean):
 @pytest.mark.parametrize(
     ("cell", "problem"),
     [
-        ("<0.5", "is not a number"),
+        ("low", "is not a number"),
         ("3 kg", "is not a number"),
         ("-inf", "is infinite"),
         ("1e200", "is infinite or beyond"),
@@ -216,16 +221,11 @@ def test_a_cell_that_is_no_usable_number_is_named(clean, cell, problem):
         clean({"x": changed(BASE["x"], 12, cell)})
 
 
-def test_measurements_that_are_mostly_below_a_limit_are_no_category(clean):
-    with pytest.raises(UserError, match='column "x": "<1" is not a number'):
-        clean({"x": BASE["x"].astype(object).mask(ROW % 3 > 0, "<1")})
-
-
 @pytest.mark.parametrize("leak", [ROW % 2 * 5 + RNG.random(N), cycle("p", "q", "r", "q")])
 def test_a_feature_that_gives_the_label_away_is_pointed_out(clean, leak):
     table = clean({"leak": leak})
     assert entries(table, "flagged")["column"].tolist() == ["leak"]
-    assert "a single feature gives the label away" in table.notes[0]
+    assert table.findings[0][:2] == ("giveaway", "caution")
 
 
 def test_neither_row_nor_column_order_changes_the_features(clean):
@@ -240,7 +240,7 @@ def test_a_wide_table_is_read_exactly_and_summed_up_briefly(clean):
     values[np.arange(2000) % N, np.arange(2000)] = np.nan
     table = clean({"y": BASE["y"]}, pd.DataFrame(values).add_prefix("g"))
     np.testing.assert_array_equal(table.values, values)
-    assert len("".join(table.notes)) < 200
+    assert len("".join(finding.text for finding in table.findings)) < 200
     assert json.loads(json.dumps(table.schema)) == table.schema
 
 
@@ -265,14 +265,13 @@ def test_a_pattern_cuts_the_subject_out_of_the_group(clean):
         ("patient_id", ROW // 3, 20),
         ("id", ROW // 3, 20),
         ("id", ROW % 20, 20),
-        ("tag", [f"m{row // 3}" for row in ROW], 20),
         ("subject", ROW // 10, 6),
         ("site_id", ROW % 3, N),
         ("sample number", ROW % 15, N),
         ("id", changed(changed(ROW, 0, ""), 1, ""), N),
     ],
 )
-def test_an_undeclared_id_links_rows_only_if_it_repeats_like_a_patients(clean, name, values, count):
+def test_a_name_links_rows_only_if_its_values_repeat_like_a_patients(clean, name, values, count):
     assert clean({name: values}).samples["group"].nunique() == count
 
 
@@ -291,6 +290,7 @@ def test_the_description_counts_rows_and_classes_and_says_what_is_ignored(clean)
         'Found 45 rows (of 60), 2 features and 2 classes: "a" 30, "b" 15.',
         "Dropped 15 rows: no label.",
         'Ignored "id": looks like an identifier.',
+        'A run will take "b" as the class to detect. To choose, set data.positive.',
     ]
 
 

@@ -54,7 +54,8 @@ def test_altering_the_hold_out_changes_nothing_about_the_training_rows(load):
     pd.testing.assert_frame_equal(after.samples[:40], before.samples[:40])
     assert after.samples["label"][40:].tolist() == ["a", "c"] * 10
     assert not after.values[40:, 2:].any()
-    assert 'no training row is "c"' in after.notes[0]
+    cautions = [finding.kind for finding in after.findings if finding.severity == "caution"]
+    assert cautions == ["unseen_class", "unseen_level"]
 
 
 @pytest.mark.parametrize("role", ["group", "id"])

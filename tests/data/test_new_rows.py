@@ -96,13 +96,12 @@ def test_a_single_column_is_read(train, read):
 
 
 def test_the_narrow_schema_holds_only_what_its_features_need(train):
-    assert narrow_schema(train().schema, ["age", "pain=low"]) == {
-        "features": {"age": {"column": "age"}, "pain=low": {"column": "pain", "level": "low"}},
-        "id": "id",
-        "missing": [],
-        "decimal": ".",
-        "positions": None,
+    schema = narrow_schema(train().schema, ["age", "pain=low"])
+    assert schema["features"] == {
+        "age": {"column": "age", "range": [TABLE["age"].min(), TABLE["age"].max()]},
+        "pain=low": {"column": "pain", "level": "low", "levels": ["high", "low", "mid"]},
     }
+    assert "body mass" not in json.dumps(schema)
 
 
 def test_absent_columns_are_refused_by_name(train, read):
@@ -130,3 +129,91 @@ def test_a_batch_too_small_to_show_its_decimal_mark_is_not_guessed(train, read, 
 def test_positions_that_do_not_line_up_are_refused(train, read, row):
     with pytest.raises(UserError, match="matched by position"):
         read(row, train("2", header=False))
+
+
+@pytest.fixture
+def study(tmp_path):
+    def study(**columns):
+        TABLE[["y", "age"]].assign(**columns).to_csv(tmp_path / "training.csv", index=False)
+        return load_and_clean(tmp_path / "training.csv", label="y")
+
+    return study
+
+
+def values_of(new):
+    return new.values[:, -1].tolist()
+
+
+@pytest.mark.parametrize("trained", [("no", "yes"), ("N", "Y"), (0, 1), (False, True), ("", "x")])
+def test_every_way_to_say_yes_and_no_is_the_same_two_levels(study, read, trained):
+    cells = ["Y", "n", "TRUE", "false", "1", "0.0", "Yes", "no"]
+    text = "age,q\n" + "".join(f"50,{cell}\n" for cell in cells)
+    new = read(text, study(q=[*trained, trained[1], trained[0]] * 5))
+    assert values_of(new) == [1, 0] * 4
+    assert new.note.tolist() == [None] * 8
+
+
+def test_levels_that_differ_only_in_case_stay_apart_in_new_rows(study, read):
+    new = read("g\naa\nAa\nAA\naA\n", study(g=["AA", "Aa", "aa", "AA"] * 5), ["g=Aa", "g=aa"])
+    assert new.values.tolist() == [[0, 1], [1, 0], [0, 0], [0, 0]]
+    assert new.note[3].endswith('unseen "aA" in "g"')
+
+
+@pytest.mark.parametrize("beside", ["", '50,"1,35"\n', '50,"1,234.5"\n'])
+def test_a_cell_is_read_alike_whatever_the_other_rows_hold(study, read, beside):
+    text = f'age,x\n50,"1,350"\n{beside}'
+    assert values_of(read(text, study(x=np.linspace(900, 2000, 20))))[0] == 1350
+    with pytest.raises(UserError, match='"1,350" could have a decimal mark'):
+        read(text, study(x=np.linspace(0.9, 2, 20)))
+
+
+def test_the_studys_range_settles_a_file_of_another_dialect(study, read):
+    trained = study(x=np.linspace(0.9, 2, 20), z=np.linspace(1e5, 4e5, 20))
+    assert read("age;x;z\n50;1,350;290.000\n", trained).values.tolist() == [[50, 1.35, 290_000]]
+
+
+def test_a_percentage_is_the_studys_number(study, read):
+    percents = np.arange(20) * 2 + 30
+    written = study(x=[f"{share}%" for share in percents])
+    assert values_of(read("age,x\n50,49%\n50,49\n", written)) == [49, 49]
+    assert values_of(read("age,x\n50,49%\n50,0.49\n", study(x=percents / 100))) == [0.49, 0.49]
+    with pytest.raises(UserError, match=r'"0\.49" looks like a fraction'):
+        read("age,x\n50,0.49\n", written)
+
+
+def test_new_cells_keep_the_meanings_that_the_study_gave_them(study, read):
+    trained = study(dose=["none", 1, 2, 3] * 5, x=[-99, -99, *np.linspace(1, 3, 18)])
+    new = read("age,dose,x\n9999,None,-99\n50,>3,<1\n", trained)
+    np.testing.assert_array_equal(new.values, [[np.nan, 0, np.nan], [50, 3.5, 0.5]])
+
+
+def test_gaps_and_unseen_levels_are_named_in_their_rows(train, read):
+    new = read("id,body mass,pain,age\nA,70,low,30\nB,,awful,30\nC,,,\n", train())
+    assert new.note[:2].tolist() == [None, 'unseen "awful" in "pain"; missing "body mass"']
+    assert new.is_measured.tolist() == [True, True, False]
+
+
+def test_an_unseen_level_is_not_taken_for_the_first_of_two(study, read):
+    assert np.isnan(values_of(read("age,sex\n50,w\n", study(sex=list("ffmm") * 5)))).all()
+
+
+def test_a_column_that_mostly_does_not_match_is_refused(train, read):
+    with pytest.raises(UserError, match=r'"pain": 6 of 7 cells hold "1", "2", where .* "high"'):
+        read("pain\nlow\n" + "1\n2\n" * 3, train(), ["pain=low"])
+
+
+def test_a_first_row_of_words_is_an_error_and_does_not_vanish(train, read):
+    with pytest.raises(UserError, match='line 2, column "age": "pending"'):
+        read("body mass,age\npending,pending\n" + "70,30\n" * 9, train(), ["body mass", "age"])
+
+
+def test_a_turned_study_takes_new_samples_in_the_same_form_without_a_sheet(tmp_path, read):
+    matrix = pd.DataFrame(RNG.normal(size=(6, 20)).round(2), list("pqrstu"), "s" + TABLE["id"])
+    matrix.to_csv(tmp_path / "matrix.csv", index_label="gene")
+    sheet = pd.DataFrame({"name": matrix.columns, "y": TABLE["y"], "age": TABLE["age"]})
+    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    settings = {"label": "y", "transpose": True, "samples": tmp_path / "sheet.csv"}
+    trained = load_and_clean(tmp_path / "matrix.csv", **settings)
+    new = read(matrix.iloc[:, :3].to_csv(index_label="gene"), trained)
+    np.testing.assert_array_equal(new.values, matrix.T[:3])
+    assert new.id.tolist() == list(matrix.columns[:3])

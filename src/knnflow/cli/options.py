@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-FILE_FORMAT = ("sheet", "separator", "decimal", "header", "skip_lines")
+FILE_FORMAT = ("sheet", "separator", "decimal", "header", "skip_lines", "encoding", "transpose")
 
 
 def add_file_format(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +14,12 @@ def add_file_format(parser: argparse.ArgumentParser) -> None:
     ambiguous.add_argument("--decimal", choices=[".", ","], metavar="MARK")
     ambiguous.add_argument("--header", action=argparse.BooleanOptionalAction)
     ambiguous.add_argument("--skip-lines", type=int, metavar="N")
+    ambiguous.add_argument("--encoding", help="of a text file, such as gbk")
+    ambiguous.add_argument(
+        "--transpose",
+        action=argparse.BooleanOptionalAction,
+        help="whether the file has a column for each sample",
+    )
 
 
 def given_options(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:

@@ -2,11 +2,14 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from knnflow.cli.options import FILE_FORMAT, add_file_format, given_options
 from knnflow.errors import UserError
 from knnflow.phrases import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def add_command(commands: Any) -> None:
@@ -39,18 +42,46 @@ def main(arguments: argparse.Namespace) -> None:
 
     model = load_model(arguments.model)
     predictions = model.predict(table, **file_format)
-    export_table(out, predictions)
-    if arguments.explain:
+    if predictions["predicted"].isna().all():  # There is nothing to explain.
+        paths = [out]
+    explanation = model.explain(table, **file_format) if len(paths) > 1 else None
+    frames = dict(zip(paths, [predictions, *(explanation or ())], strict=False))
+    _refuse_other_files(paths, frames)
+    for path, frame in frames.items():
+        export_table(path, frame)
+    if explanation is not None:
         from knnflow.report.figures.explanation import explanation_figure
         from knnflow.report.figures.style import save_figure
 
-        explanation = model.explain(table, **file_format)
-        export_table(paths[1], explanation.neighbours)
-        export_table(paths[2], explanation.contributions)
         with written_whole(paths[3]) as partial:
             save_figure(explanation_figure(*explanation), partial)
-    counts = ", ".join(f"{n:,} {c}" for c, n in predictions["predicted"].value_counts().items())
-    print(f"Classified {counted(len(predictions), 'row')}: {counts}.")
+    print(*_summary(predictions), "Wrote " + ", ".join(map(str, paths)), sep="\n")
+
+
+def _refuse_other_files(paths: list[Path], frames: dict[Path, "pd.DataFrame"]) -> None:
+    """Replace only what this command wrote. Its figure is known by the tables beside it."""
+    from knnflow.data.stored.export import is_earlier_export
+
+    for path in paths:
+        if not path.exists() or (path.is_file() and not path.stat().st_size):
+            continue
+        witness = path if path in frames else paths[1]
+        if not is_earlier_export(witness, list(frames[witness].columns)):
+            raise UserError(
+                f"{path} is not an earlier output of this command, and would be overwritten.\n"
+                "Choose another --out."
+            )
+
+
+def _summary(predictions: "pd.DataFrame") -> list[str]:
+    calls = predictions["predicted"].value_counts()
+    counts = ", ".join(f"{count:,} {name}" for name, count in calls.items())
+    lines = [f"Classified {counted(calls.sum(), 'row')}{': ' if counts else ''}{counts}."]
+    uncalled = predictions["predicted"].isna()
+    if uncalled.any():
+        lines.append(f"No call for {counted(uncalled.sum(), 'row')} with no measurement to use.")
+    if noted := (predictions["note"].notna() & ~uncalled).sum():
+        lines.append(f"With a gap or an unseen level: {noted:,}. The column note names them.")
     if far := predictions["far"].sum():
-        print(f"Unusually far from the training rows: {far:,}. The column far marks them.")
-    print("Wrote " + ", ".join(map(str, paths)))
+        lines.append(f"Unusually far from the training rows: {far:,}. The column far marks them.")
+    return lines

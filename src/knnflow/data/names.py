@@ -21,21 +21,28 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
-def tidy_value(text: str) -> str:
-    """Tidy a label or category, and write `1.0` and `+1` as `1`."""
+def tidy_value(text: str, *, keep_zeros: bool = False) -> str:
+    """Tidy a label or category. `1.0` and `+1` become `1`; `1.10` is `1.1` unless `keep_zeros`."""
     text = tidy(text)
     if number := _DECIMAL.fullmatch(text.replace("−", "-")):
-        fraction = (number[2] or number[3] or "").rstrip("0")
+        written = number[2] or number[3] or ""
+        fraction = written if keep_zeros and written.strip("0") else written.rstrip("0")
         return number[1].lstrip("+") + (f".{fraction}" if fraction else "")
     return text
 
 
-def fold(text: str) -> str:
-    """Return the key that all spellings of one name or value share."""
+def spell(text: str) -> str:
+    """Remove the differences that never carry meaning. Letter case and trailing zeros can."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
-    key = tidy_value(text).casefold()
+    key = tidy_value(text, keep_zeros=True)
     return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
+
+
+def fold(text: str) -> str:
+    """Return the key that all spellings of one name or value share."""
+    key = spell(text).casefold()
+    return tidy_value(key) if key.endswith("0") else key
 
 
 def fold_loosely(text: str) -> str:
@@ -57,7 +64,7 @@ class NameIndex:
 
     def find(self, name: str) -> list[int]:
         """Return the positions of the choices that fit `name` best."""
-        for key in (str, fold, fold_loosely, _fold_booleans):
+        for key in (str, spell, fold, fold_loosely, _fold_booleans):
             if key not in self._positions:
                 self._positions[key] = {}
                 for position, choice in enumerate(self._choices):

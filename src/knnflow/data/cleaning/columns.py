@@ -1,181 +1,200 @@
 """What each column of the training rows is: a number, a category, an identifier, or of no use."""
 
-import re
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from knnflow.data.cleaning.identifiers import (
-    are_codes,
-    is_counter,
-    is_named_like_id,
-    is_zero_padded,
-    words_of,
-)
-from knnflow.data.names import quote
-from knnflow.data.reading.cells import MISSING_AMONG_NUMBERS, Levels, distinct, is_text, read_levels
+from knnflow.data.cleaning import identifiers as ids
+from knnflow.data.cleaning.categories import MAX_GUESSED_LEVELS, as_category, as_ordered
+from knnflow.data.cleaning.gaps import GAP, NINES, find_code, means_zero, missing_words, rewrite
+from knnflow.data.cleaning.ledger import Step
+from knnflow.data.cleaning.levels import TRUTH
+from knnflow.data.cleaning.settings import Roles
+from knnflow.data.cleaning.verdicts import Category, Measurement, Unused, Verdict, find_fault
+from knnflow.data.names import fold, quote, quote_some
+from knnflow.data.reading.cells import MISSING_AMONG_NUMBERS, NOT_DETERMINED, distinct, is_text
 from knnflow.data.reading.notation import split_unit
 from knnflow.data.reading.numerals import NumberReader, Numbers
-from knnflow.errors import UserError
+from knnflow.data.reading.table import Table
 from knnflow.method.arrays import FloatArray
 
-MAX_GUESSED_LEVELS = 50
-MAX_LEVELS = 1_000
-
-_FEW_LEVELS = 3
-_MOSTLY = 0.8
-_WORDS_IN_A_SENTENCE = 5
-_WORDS_SEARCHED_FOR_A_UNIT = 1_000
-_SMALLEST_DATE_SERIAL = 10_000
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[+-]\d\d:?(?:\d\d)?))?"
-_DAY = (
-    r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d\d){1,2}|(?:19|20)\d\d-\d\d"
-    rf"|(?:\d{{1,2}}\.?[ -]?)?{_MONTH}[ -]?(?:\d{{1,2}},? )?\d{{2,4}}"
+IDENTIFIER = Unused("identifier", "looks like an identifier")
+_COUNTER = Unused("identifier", "counts the rows")
+_DATES = Unused("dates", "dates or times")
+_LIMITS = Step(
+    "encoded",
+    "limits",
+    'a value beyond a limit is half a step past it, so "<1.1" is 1.05 and ">90" is 90.5',
 )
-_DATE = re.compile(rf"(?i)(?:{_DAY})(?:,?[t ]{_TIME})?|{_TIME}")
-_DATE_NAME = re.compile(r"\b(date|datetime|timestamp|dob|birthdate|datum|fecha)\b")
-_COMMENT_NAME = re.compile(r"(.* )?(comments?|notes?|remarks?)")
+_NOT_DETECTED = Step(
+    "flagged",
+    "not_determined",
+    '"nd" was taken for "not determined"; if it means "not detected", write a limit such as "<5"',
+)
 _REMEDY = (
     "Correct the cell, list its text under data.missing, "
     "or list the column under data.ignore or data.categorical."
 )
+_FEW_LEVELS = 3
+_MOSTLY = 0.8
+_WORDS_SEARCHED_FOR_A_UNIT = 1_000
 
 
-@dataclass(frozen=True)
-class Measurement:
-    """A column of numbers, perhaps all written with one unit."""
+class ColumnJudge:
+    """Decides what the columns of one table are, as far as the settings have not."""
 
-    values: FloatArray
-    unit: str = ""
+    def __init__(self, table: Table, roles: Roles, missing: list[str]) -> None:
+        self.table, self.roles = table, roles
+        self.reader, self.missing = NumberReader(table, missing), missing_words(missing)
+
+    def judge(self, position: int) -> Verdict:
+        """Read a column, and say what it is."""
+        table, roles = self.table, self.roles
+        if position in roles.orders:
+            return as_ordered(table, position, roles.orders[position], self.missing)
+        if position in roles.categorical:
+            return self._category(position)
+        is_wanted = position in roles.wanted
+        if position in table.index_columns and not is_wanted:
+            return Unused("identifier", "the pandas index")
+        numbers, unit = self._read_numbers(position)
+        if not numbers.is_numeric:
+            return self._category(position) if is_wanted else self._text(position)
+        low, high = _range(numbers.values)
+        is_whole = not _has_fractions(numbers.values)
+        if is_whole and (other := self._other_than_measured(position, numbers, unit, low, high)):
+            return other
+        return self._measurement(position, numbers, unit, (low, high), is_whole)
+
+    def _read_numbers(self, position: int) -> tuple[Numbers, str]:
+        numbers = self.reader.read(position)
+        if numbers.is_numeric:
+            return numbers, ""
+        words = self._words(position, numbers)[:_WORDS_SEARCHED_FOR_A_UNIT]
+        units = Counter(split_unit(word)[1] for word in words)
+        unit, count = units.most_common(1)[0]
+        if not unit or count <= max(_MOSTLY * units.total(), _FEW_LEVELS):
+            return numbers, ""
+        return self.reader.read(position, unit), unit
+
+    def _words(self, position: int, numbers: Numbers) -> list[str]:
+        if numbers.words is None:
+            return []
+        return distinct(self.table.columns[position].filter(numbers.words))[0]
+
+    def _name_in_words(self, position: int) -> str:
+        headings = self.table.headings
+        is_unnamed = position == 0 and headings is not None and not headings[0]
+        return "index" if is_unnamed else ids.words_of(self.table.names[position])
+
+    def _category(self, position: int) -> Verdict:
+        may_guess = position not in self.roles.missing
+        return as_category(self.table, position, self.missing, may_guess=may_guess)
+
+    def _other_than_measured(
+        self, position: int, numbers: Numbers, unit: str, low: float, high: float
+    ) -> Verdict | None:
+        """Recognise whole numbers that are ticks, answers, identifiers or dates."""
+        column, words = self.table.columns[position], self._words(position, numbers)
+        are_answers = low >= 0 and high <= 1 and all(fold(word) in TRUTH for word in words)
+        if are_answers and (words or low == 1):
+            return self._category(position)
+        if position in self.roles.wanted or np.isnan(low):
+            return None
+        name = self._name_in_words(position)
+        if ids.is_named_like_id(name, column):
+            is_few = len(column.unique()) < min(ids.MANY_VALUES, len(column) / 2)
+            return self._category(position) if is_few else IDENTIFIER
+        if words and ids.are_codes(words, column):
+            return IDENTIFIER
+        if ids.is_counter(numbers.values, high - low, self.table.rows):
+            return _COUNTER
+        if ids.are_date_serials(name, low):
+            return _DATES
+        return IDENTIFIER if not unit and is_text(column) and ids.is_zero_padded(column) else None
+
+    def _text(self, position: int) -> Verdict:
+        name, column = self._name_in_words(position), self.table.columns[position]
+        cells, positions = distinct(column)
+        uses = zip(cells, np.bincount(positions).tolist(), strict=True)
+        counts = {cell: count for cell, count in uses if cell.lower() not in MISSING_AMONG_NUMBERS}
+        rows = sum(counts.values())
+        if ids.are_dates(counts):
+            return _DATES
+        if ids.is_free_text(name, counts, MAX_GUESSED_LEVELS):
+            return Unused("free_text", "free text")
+        is_named = len(counts) >= ids.MANY_VALUES and ids.is_named_like_id(name, column)
+        if is_named or (rows >= _MOSTLY * len(column) and ids.is_varied(counts)):
+            return IDENTIFIER
+        # Spellings may merge, but not so many that it is worth reading them.
+        if len(counts) <= 10 * MAX_GUESSED_LEVELS:
+            verdict = self._category(position)
+            most = min(MAX_GUESSED_LEVELS, max(_FEW_LEVELS, rows / 2))
+            if not isinstance(verdict, Category) or len(verdict.levels) <= most:
+                return verdict
+        return Unused("many_values", "text with too many different values")
+
+    def _measurement(
+        self, position: int, numbers: Numbers, unit: str, ends: tuple[float, float], is_whole: bool
+    ) -> Verdict:
+        low, high = ends
+        if fault := find_fault(numbers, max(-low, high), self.table.options.prefix, _REMEDY):
+            return fault
+        values, steps = numbers.values, [_LIMITS] if numbers.has_limits else []
+        facts: dict[str, Any] = {}
+        if unit:
+            facts["unit"] = unit
+            steps.append(Step("encoded", "unit", "read without the unit", unit))
+        may_mislead = numbers.may_have_odd_gaps or low in NINES or high in NINES
+        if may_mislead and position not in self.roles.missing:
+            values, meanings = self._interpret(position, values, steps)
+            facts |= {"meanings": meanings} if meanings else {}
+            low, high = _range(values)
+            is_whole = not _has_fractions(values)
+        if not low < high:
+            return (
+                Unused("constant", "the same in every row")
+                if low == high
+                else Unused("empty", "empty")
+            )
+        facts["range"] = [low, high]
+        return Measurement(values, facts, steps, is_whole)
+
+    def _interpret(
+        self, position: int, values: FloatArray, steps: list[Step]
+    ) -> tuple[FloatArray, dict[str, str]]:
+        """Read codes such as -999 as missing, and `none` as 0 where the column shows it to be."""
+        meanings, column = {}, self.table.columns[position]
+        cells, rows = distinct(column.filter(np.isnan(values)))
+        uses = Counter[str]()
+        for cell, count in zip(cells, np.bincount(rows).tolist(), strict=True):
+            uses[cell.lower()] += count
+        odd = uses.keys() & (MISSING_AMONG_NUMBERS | NOT_DETERMINED)
+        gaps = sorted(word for word in odd if fold(word) not in self.missing)
+        if NOT_DETERMINED.intersection(gaps):
+            steps.append(_NOT_DETECTED)
+        while (code := find_code(values, *_range(values))) is not None:
+            values = np.where(values == code, np.nan, values)
+            meanings[fold(f"{code:.2f}")] = GAP
+        for word in gaps:
+            if means_zero(word, uses[word] / len(values), values):
+                meanings[word] = "0"
+                is_zero = self.reader.read_cells(rewrite(column, {word: "0"})).values == 0
+                values = np.where(is_zero, 0, values)
+                reason = f"{quote(word)} is 0, the step below the lowest number"
+                steps.append(Step("encoded", "zero_word", f"{reason}; data.missing undoes this"))
+        if words := [
+            word for word in dict.fromkeys([*gaps, *meanings]) if meanings.get(word) != "0"
+        ]:
+            steps.append(Step("missing", "gap_words", f"{quote_some(words)} read as missing"))
+        return values, meanings
 
 
-@dataclass(frozen=True)
-class Unused:
-    """A column that gives no feature."""
-
-    reason: str
-    is_id: bool = False
-
-
-Verdict = Measurement | Levels | Unused
-
-_EMPTY = Unused("empty")
-_CONSTANT = Unused("the same in every row")
-_DATES = Unused("dates or times")
-_FREE_TEXT = Unused("free text")
-_IDENTIFIER = Unused("looks like an identifier", is_id=True)
-_COUNTER = Unused("counts the rows", is_id=True)
-
-
-def judge_column(reader: NumberReader, position: int, missing: Collection[str]) -> Verdict:
-    """Decide what a column is, when the user has not said."""
-    numbers, unit = _read_numbers(reader, position)
-    if unused := _unused(reader, position, numbers):
-        return unused
-    if numbers.is_numeric:
-        return _measurement(reader, position, numbers, unit)
-    levels = read_levels(reader.table.columns[position], missing)
-    if len(levels.keys) > min(MAX_GUESSED_LEVELS, max(_FEW_LEVELS, levels.counts.sum() / 2)):
-        return Unused("text with too many different values")
-    return _category(levels)
-
-
-def judge_listed_column(reader: NumberReader, position: int, missing: Collection[str]) -> Verdict:
-    """Read a column that the user wants as a feature, whatever it looks like."""
-    numbers, unit = _read_numbers(reader, position)
-    if numbers.is_numeric:
-        return _measurement(reader, position, numbers, unit)
-    return judge_categorical_column(reader, position, missing)
-
-
-def judge_categorical_column(
-    reader: NumberReader, position: int, missing: Collection[str]
-) -> Verdict:
-    """Read a column that the user wants as a category."""
-    table = reader.table
-    levels = read_levels(table.columns[position], missing)
-    if len(levels.keys) > MAX_LEVELS:
-        raise UserError(
-            f"{table.source}, column {quote(table.names[position])}: {len(levels.keys):,} "
-            f"different values are past the limit of {MAX_LEVELS:,} for a category.\n"
-            "Take the column out of data.features and data.categorical."
-        )
-    return _category(levels)
-
-
-def looks_like_id(reader: NumberReader, position: int) -> bool:
-    """Look at a column that is not wanted as a feature, and so may hold anything."""
-    unused = _unused(reader, position, _read_numbers(reader, position)[0])
-    return unused is not None and unused.is_id
-
-
-def _read_numbers(reader: NumberReader, position: int) -> tuple[Numbers, str]:
-    numbers = reader.read(position)
-    if numbers.is_numeric:
-        return numbers, ""
-    words = distinct(reader.table.columns[position].filter(numbers.words))[0]
-    units = Counter(split_unit(word)[1] for word in words[:_WORDS_SEARCHED_FOR_A_UNIT])
-    unit, count = units.most_common(1)[0]
-    if not unit or count <= max(units.total() / 2, _FEW_LEVELS):
-        return numbers, ""
-    return reader.read(position, unit), unit
-
-
-def _measurement(reader: NumberReader, position: int, numbers: Numbers, unit: str) -> Verdict:
-    values = reader.require(position, numbers, remedy=_REMEDY)
-    lowest = np.fmin.reduce(values)
-    if np.isnan(lowest):
-        return _EMPTY
-    return _CONSTANT if lowest == np.fmax.reduce(values) else Measurement(values, unit)
-
-
-def _category(levels: Levels) -> Verdict:
-    if len(levels.keys) < 2:
-        return _CONSTANT if levels.keys else _EMPTY
-    return levels
-
-
-def _unused(reader: NumberReader, position: int, numbers: Numbers) -> Unused | None:
-    """Recognise identifiers, dates and free text."""
-    table = reader.table
-    name, column, values = table.names[position], table.columns[position], numbers.values
-    if position in table.index_columns:
-        return Unused("the pandas index", is_id=True)
-    if numbers.is_numeric and (_has_fractions(values) or np.isnan(values).all()):
-        return None
-    is_unnamed = position == 0 and table.headings is not None and not table.headings[0]
-    if is_named_like_id("index" if is_unnamed else name, column):
-        return _IDENTIFIER
-    if not numbers.is_numeric:
-        return _unused_text(name, column)
-    if is_counter(values, table.rows):
-        return _COUNTER
-    if _DATE_NAME.search(words_of(name)) and np.fmin.reduce(values) >= _SMALLEST_DATE_SERIAL:
-        return _DATES
-    return _IDENTIFIER if is_text(column) and is_zero_padded(column) else None
+def _range(values: FloatArray) -> tuple[float, float]:
+    return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
 
 
 def _has_fractions(values: FloatArray) -> bool:
-    # The first few values nearly always settle it.
-    return any((np.floor(part) < part).any() for part in (values[:16], values))
-
-
-def _unused_text(name: str, column: pa.Array) -> Unused | None:
-    cells, positions = distinct(column)
-    uses = zip(cells, np.bincount(positions).tolist(), strict=True)
-    counts = {cell: count for cell, count in uses if cell.lower() not in MISSING_AMONG_NUMBERS}
-    texts, rows = list(counts), sum(counts.values())
-    if sum(counts[text] for text in filter(_DATE.fullmatch, texts)) >= _MOSTLY * rows:
-        return _DATES
-    is_varied = len(texts) > max(_FEW_LEVELS, _MOSTLY * rows)
-    words = 1 + sum(text.count(" ") for text in texts) / len(texts)
-    if words > 1 and _COMMENT_NAME.fullmatch(words_of(name)):
-        return _FREE_TEXT
-    if words >= _WORDS_IN_A_SENTENCE and (is_varied or len(texts) > MAX_GUESSED_LEVELS):
-        return _FREE_TEXT
-    is_filled = rows >= _MOSTLY * len(column)
-    return _IDENTIFIER if is_filled and (is_varied or are_codes(texts, rows)) else None
+    # The first value nearly always settles it.
+    return float(values[0]) % 1 > 0 or bool((np.floor(values) < values).any())

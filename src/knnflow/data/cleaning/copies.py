@@ -6,18 +6,33 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from knnflow.method.arrays import FloatArray, IntArray
+from knnflow.method.arrays import BoolArray, FloatArray, IntArray
 
 _MOST_VARIABLES = 64
 """Rows that agree in more variables than this never do so by chance."""
-_MOST_LEEWAY = 4
+_MOST_LEEWAY = 2.5
 _DEVIATIONS = 3
 
 
 def link_copies(values: FloatArray) -> IntArray | None:
     """Give copies of a row one key and other rows -1, or `None` if chance explains them all."""
     keys = identical_rows(values)
-    return keys if keys.max(initial=-1) >= 0 and not are_coincidences(values) else None
+    if keys.max(initial=-1) < 0:
+        return None
+    is_blank = _is_blank(values, keys)
+    keys[is_blank] = -1
+    others = values[~is_blank] if is_blank.any() else values
+    return None if keys.max() < 0 or are_coincidences(others) else keys
+
+
+def _is_blank(values: FloatArray, keys: IntArray) -> BoolArray:
+    """Mark identical rows in which nothing was found: all values are missing, or at their floor."""
+    is_blank = keys >= 0
+    for column in values.T:
+        is_blank &= ~(column > np.fmin.reduce(column))
+        if not is_blank.any():
+            break
+    return is_blank
 
 
 def identical_rows(values: FloatArray) -> IntArray:
@@ -63,7 +78,7 @@ def are_coincidences(values: FloatArray) -> bool:
         expected = (_equal_pairs(whole - own) - identical) * chance / (1 - chance)
         # The more the variables go together, the more the last of them agrees beyond q too.
         dependence = expected / max(if_independent, np.finfo(float).eps)
-        expected *= np.clip(dependence ** (6 / len(variables)), 1, _MOST_LEEWAY)
+        expected *= np.clip(dependence ** (3 / len(variables)), 1, _MOST_LEEWAY)
         if max(identical, 1) <= expected + _DEVIATIONS * np.sqrt(expected):
             return True
     return False

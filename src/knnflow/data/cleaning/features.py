@@ -1,147 +1,217 @@
 """Learning from the training rows which features there are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from knnflow.data.cleaning.columns import (
-    Measurement,
-    Unused,
-    Verdict,
-    judge_categorical_column,
-    judge_column,
-    judge_listed_column,
-    looks_like_id,
-)
+from knnflow.data.cleaning.categories import categories_in_bulk
+from knnflow.data.cleaning.columns import IDENTIFIER, ColumnJudge
+from knnflow.data.cleaning.gaps import GAP
+from knnflow.data.cleaning.giveaway import filling_tells, find_giveaways
+from knnflow.data.cleaning.labels import Labelled
 from knnflow.data.cleaning.ledger import Ledger, Step
-from knnflow.data.cleaning.roles import Roles
-from knnflow.data.cleaning.schema import indicator, missing_words
+from knnflow.data.cleaning.schema import Recipe, indicator
+from knnflow.data.cleaning.settings import Roles, Settings
+from knnflow.data.cleaning.subjects import (
+    Rows,
+    Subjects,
+    find_subjects,
+)
+from knnflow.data.cleaning.verdicts import Category, Measurement, Unused, Variable, Verdict, refuse
 from knnflow.data.limits import check_shape
-from knnflow.data.names import make_unique, quote_some, tidy
-from knnflow.data.reading.cells import Levels
-from knnflow.data.reading.numerals import NumberReader
+from knnflow.data.names import fold, make_unique, quote_some, tidy
+from knnflow.data.reading.cells import read_ids
 from knnflow.data.reading.table import Table
 from knnflow.errors import UserError
-from knnflow.method.arrays import FloatArray
+from knnflow.method.arrays import FloatArray, IntArray
 from knnflow.phrases import counted
 
 _ROWS_WORTH_A_THREAD = 50_000
+_SUBJECTS = Unused("identifier", "an identifier of subjects")
+_FILLING_TELLS = Unused(
+    "filled_by_class",
+    "whether it is filled gives the label away; to use it all the same, list it in data.features",
+)
+_GIVEAWAY = Step(
+    "flagged",
+    "giveaway",
+    "a single feature gives the label away; if it is a leak, add it to data.ignore",
+)
 
 
 @dataclass(frozen=True)
 class Features:
-    """The features of the training rows, and where they came from."""
+    """The features of the training rows, and what was learned on the way."""
 
-    recipes: dict[str, dict[str, str]]
+    recipes: dict[str, Recipe]
     values: FloatArray
     """Rows x features, in the order of `recipes`."""
-    sources: dict[str, Measurement | Levels]
-    """The columns that gave features."""
-    id_like: list[int]
+    identifiers: list[int]
     """The positions of the undeclared identifiers."""
+    subjects: list[Subjects]
     decimal: str | None
 
 
-def learn_features(table: Table, roles: Roles, missing: Sequence[str], ledger: Ledger) -> Features:
-    """Judge every column that has no declared role, and encode the useful ones."""
-    reader, words = NumberReader(table, missing), missing_words(missing)
-    verdicts = _judge_all(reader, roles, words)
-    sources: dict[str, Measurement | Levels] = {}
-    unused: dict[int, Unused] = {}
-    for position, name in enumerate(table.names):
-        if position in roles.declared:
-            if position != roles.label:
-                ledger.column(
-                    name,
-                    Step(
-                        "ignored",
-                        "ignored",
-                        "set as the id, the group or the hold-out, so no feature",
-                    ),
-                )
-            continue
-        verdict = verdicts[position]
-        if isinstance(verdict, Unused):
-            unused[position] = verdict
-            ledger.column(name, Step("ignored", "ignored", verdict.reason))
-        else:
-            sources[name] = verdict
-            _record(ledger, name, verdict)
-        if table.headings and tidy(table.headings[position]) not in ("", name):
-            ledger.column(name, Step("renamed", "renamed", "an earlier column has the same name"))
-    if not sources:
-        reasons = [f"{table.names[i]}: {verdict.reason}" for i, verdict in unused.items()]
+def learn_features(
+    training: Labelled, whole: Table, roles: Roles, settings: Settings, ledger: Ledger
+) -> Features:
+    """Judge every column that has no declared role, and encode the useful ones.
+
+    `whole` is the table before any row was dropped.
+    """
+    table, labels = training.table, training.codes
+    judge = ColumnJudge(table, roles, settings.missing_everywhere)
+    as_read = _judge_all(judge)
+    verdicts = {i: _exclusion(table, roles, i) or verdict for i, verdict in as_read.items()}
+    gaps = _leave_out_telling_gaps(verdicts, roles, labels)
+    recipes, rows = _expand(table, verdicts, roles, labels)
+
+    subjects = find_subjects(table, as_read, rows, roles, settings.group_pattern)
+    keys = [s.position for s in subjects if s.position in as_read and not s.pattern]
+    as_read |= dict.fromkeys(keys, IDENTIFIER)
+    verdicts |= {i: _exclusion(table, roles, i) or _SUBJECTS for i in keys}
+    refuse(table, verdicts)
+    if np.isin(rows.columns, keys).any():
+        recipes, rows = _expand(table, verdicts, roles, labels)
+
+    if len(whole) > len(table):
+        verdicts |= _filled_elsewhere(verdicts, whole)
+    variables = {i: v for i, v in verdicts.items() if isinstance(v, Variable)}
+    if not variables:
+        reasons = [
+            f"{table.names[i]}: {v.reason}" for i, v in verdicts.items() if isinstance(v, Unused)
+        ]
         raise UserError(
             f"{table.source} has no column that can be a feature"
             f"{f' ({quote_some(reasons)})' if reasons else ''}.\n"
             "Check data.separator, or list the columns to use under data.features."
         )
-    if reader.mark == ",":
-        ledger.table(
-            Step("encoded", "decimal_comma", "numbers, taking the comma for the decimal mark")
-        )
-    id_like = [position for position, verdict in unused.items() if verdict.is_id]
-    return Features(*_expand(table, sources), sources, id_like, reader.mark)
+    _record(ledger, table, verdicts, gaps, roles)
+    for position in find_giveaways(variables, labels):
+        ledger.column(table.names[position], _GIVEAWAY)
+    if judge.reader.mark == ",":
+        reason = "numbers, taking the comma for the decimal mark"
+        ledger.table(Step("encoded", "decimal_comma", reason))
+    identifiers = [
+        i for i, v in as_read.items() if isinstance(v, Unused) and v.kind == "identifier"
+    ]
+    return Features(recipes, rows.values, identifiers, subjects, judge.reader.mark)
 
 
-def _judge_all(reader: NumberReader, roles: Roles, missing: frozenset[str]) -> dict[int, Verdict]:
-    positions = [i for i in range(len(reader.table.columns)) if i not in roles.declared]
+def _judge_all(judge: ColumnJudge) -> dict[int, Verdict]:
+    table, roles = judge.table, judge.roles
+    positions = [i for i in range(len(table.columns)) if i not in roles.declared]
+    ordinary = [i for i in positions if i not in roles.orders and i not in table.index_columns]
+    plain = dict(categories_in_bulk(table, ordinary, judge.missing))
     # Arrow's count follows OMP_NUM_THREADS, which Snakemake sets to the job's threads.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        each = pool.map if len(reader.table) >= _ROWS_WORTH_A_THREAD else map
-        verdicts = each(lambda position: _judge(reader, position, roles, missing), positions)
+        each = pool.map if len(table) >= _ROWS_WORTH_A_THREAD else map
+        verdicts = each(lambda position: plain.get(position) or judge.judge(position), positions)
         return dict(zip(positions, verdicts, strict=True))
 
 
-def _judge(reader: NumberReader, position: int, roles: Roles, missing: frozenset[str]) -> Verdict:
+def _exclusion(table: Table, roles: Roles, position: int) -> Unused | None:
     if position in roles.ignored:
-        return Unused("listed under data.ignore", looks_like_id(reader, position))
-    if roles.features is not None and position not in roles.features:
-        return Unused("not listed under data.features", looks_like_id(reader, position))
-    if position in roles.categorical:
-        return judge_categorical_column(reader, position, missing)
-    judge = judge_column if roles.features is None else judge_listed_column
-    return judge(reader, position, missing)
+        return Unused("listed", "listed under data.ignore")
+    if roles.features is not None:
+        is_listed = position in roles.features
+        return None if is_listed else Unused("unlisted", "not listed under data.features")
+    if position in table.annotations:
+        return Unused("annotation", "describes the samples, and is not listed under data.features")
+    return None
 
 
-def _record(ledger: Ledger, name: str, source: Measurement | Levels) -> None:
-    if isinstance(source, Levels):
-        gaps = np.count_nonzero(source.codes < 0)
-        detail = counted(len(source.keys), "level")
-        ledger.column(
-            name, Step("encoded", "indicators", "categories became indicator features", detail)
-        )
-    else:
-        gaps = np.count_nonzero(np.isnan(source.values))
-        if source.unit:
-            ledger.column(name, Step("encoded", "unit", "read without the unit", source.unit))
-    if gaps:
-        reason = "filled with the median of the reference rows"
-        ledger.column(name, Step("missing", "missing", reason, counted(int(gaps), "training cell")))
+def _leave_out_telling_gaps(
+    verdicts: dict[int, Verdict], roles: Roles, labels: IntArray
+) -> dict[int, int]:
+    """Change the verdict where being filled gives the label away, and count every column's gaps."""
+    gaps, smallest_class = {}, np.bincount(labels).min()
+    for position, verdict in verdicts.items():
+        if isinstance(verdict, Measurement):
+            is_empty, is_tick = np.isnan(verdict.values), False
+        elif isinstance(verdict, Category):
+            is_empty, is_tick = verdict.codes < 0, not verdict.levels[0]
+        else:
+            continue
+        gaps[position] = int(np.count_nonzero(is_empty))
+        if roles.features is None and (is_tick or 2 * gaps[position] > smallest_class):
+            is_filled = (
+                verdict.codes > 0 if isinstance(verdict, Category) and is_tick else ~is_empty
+            )
+            if filling_tells(is_filled, labels, len(verdicts), is_tick=is_tick):
+                verdicts[position] = _FILLING_TELLS
+    return gaps
+
+
+def _filled_elsewhere(verdicts: Mapping[int, Verdict], whole: Table) -> dict[int, Verdict]:
+    reason = "its values are all on unlabelled rows, or on others that are not trained on"
+    empty = [i for i, v in verdicts.items() if isinstance(v, Unused) and v.kind == "empty"]
+    filled = [i for i in empty if read_ids(whole.columns[i]).null_count < len(whole)]
+    return dict.fromkeys(filled, Unused("unlabelled_values", reason))
+
+
+def _record(
+    ledger: Ledger,
+    table: Table,
+    verdicts: Mapping[int, Verdict],
+    gaps: Mapping[int, int],
+    roles: Roles,
+) -> None:
+    for position, name in enumerate(table.names):
+        verdict = verdicts.get(position)
+        if isinstance(verdict, Variable):
+            for step in verdict.steps:
+                ledger.column(name, step)
+            if isinstance(verdict, Category):
+                reason, detail = (
+                    "categories became indicator features",
+                    f"{len(verdict.levels):,} levels",
+                )
+                ledger.column(name, Step("encoded", "indicators", reason, detail))
+            if gaps[position]:
+                reason = "filled with the median of the reference rows"
+                detail = counted(gaps[position], "training cell")
+                ledger.column(name, Step("missing", "gaps", reason, detail))
+        elif isinstance(verdict, Unused):
+            ledger.column(name, Step("ignored", verdict.kind, verdict.reason))
+        elif position != roles.label:
+            reason = "set as the id, the group or the hold-out, so no feature"
+            ledger.column(name, Step("ignored", "declared", reason))
+        heading = table.headings[position] if table.headings else name
+        if heading != name and tidy(heading) not in ("", name):
+            ledger.column(
+                name, Step("renamed", "repeated_name", "an earlier column has the same name")
+            )
 
 
 def _expand(
-    table: Table, sources: dict[str, Measurement | Levels]
-) -> tuple[dict[str, dict[str, str]], FloatArray]:
-    names, recipes = [], []
-    for column, source in sources.items():
-        if isinstance(source, Measurement):
-            names.append(column)
-            recipes.append({"column": column} | ({"unit": source.unit} if source.unit else {}))
-            continue
-        # Of two levels one says it all, and both would count the column twice.
-        for code in range(len(source.keys) == 2, len(source.keys)):
-            names.append(f"{column}={source.spellings[code]}")
-            recipes.append({"column": column, "level": source.keys[code]})
+    table: Table, verdicts: Mapping[int, Verdict], roles: Roles, labels: IntArray
+) -> tuple[dict[str, Recipe], Rows]:
+    names, recipes, sources = [], list[Recipe](), list[tuple[int, int]]()
+    for position, verdict in verdicts.items():
+        own: Recipe = {"column": table.names[position]}
+        if position in roles.missing:
+            own["meanings"] = {fold(word): GAP for word in roles.missing[position]}
+        if isinstance(verdict, Measurement):
+            names.append(own["column"])
+            recipes.append(own | verdict.facts)
+            sources.append((position, 0))
+        elif isinstance(verdict, Category):
+            # Of two levels one says it all, and both would count the column twice.
+            for code in range(len(verdict.levels) == 2, len(verdict.levels)):
+                names.append(f"{own['column']}={verdict.levels[code]}")
+                recipes.append(own | {"level": verdict.levels[code], "levels": verdict.levels})
+                sources.append((position, code))
     check_shape(f"{table.source}, with its categories as indicators,", len(table), len(names))
     values = np.empty((len(names), len(table)))
-    for feature, recipe in zip(values, recipes, strict=True):
-        source = sources[recipe["column"]]
-        if isinstance(source, Measurement):
-            feature[:] = source.values
-        else:
-            feature[:] = indicator(source, recipe["level"])
-    return dict(zip(make_unique(names), recipes, strict=True)), values.T
+    for feature, (position, code) in zip(values, sources, strict=True):
+        verdict = verdicts[position]
+        if isinstance(verdict, Measurement):
+            feature[:] = verdict.values
+        elif isinstance(verdict, Category):
+            feature[:] = indicator(verdict.codes, code, len(verdict.levels))
+    columns = np.array([position for position, _ in sources], dtype=np.int64)
+    return dict(zip(make_unique(names), recipes, strict=True)), Rows(values.T, columns, labels)

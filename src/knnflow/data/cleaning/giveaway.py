@@ -5,38 +5,69 @@ from math import lgamma, log
 
 import numpy as np
 
-from knnflow.data.cleaning.columns import Measurement
-from knnflow.data.reading.cells import Levels
-from knnflow.method.arrays import FloatArray, IntArray
+from knnflow.data.cleaning.verdicts import Category, Measurement, Variable
+from knnflow.method.arrays import BoolArray, FloatArray, IntArray
 
 _FALSE_ALARM_RATE = 0.01
 _SCREENED_ROWS = 256
+_HARDLY_EVER = 0.03
+_OFTEN = 0.25
+_NEARLY_ALWAYS = 0.9
 
 
-def find_giveaways(columns: Mapping[str, Measurement | Levels], labels: IntArray) -> list[str]:
-    """Name the columns that determine the label, unless the rows are so few that luck could."""
+def filling_tells(is_filled: BoolArray, labels: IntArray, columns: int, *, is_tick: bool) -> bool:
+    """Tell whether it gives the label away that a cell is filled at all.
+
+    Some classes must hardly ever have a value, beyond luck among so many `columns`. Then either an
+    empty cell names those classes, or a filled one names the one class that is left. For a tick,
+    being filled is the measurement itself, so only the first counts.
+    """
+    sizes, filled = np.bincount(labels), np.bincount(labels, is_filled)
+    lacks = filled <= _HARDLY_EVER * sizes
+    if lacks.all() or not lacks.any():
+        return False
+    rate = filled[~lacks].sum() / sizes[~lacks].sum()
+    names_one = np.count_nonzero(~lacks) == 1 and rate >= _OFTEN and not is_tick
+    rows, values, apart, strays = len(labels), filled.sum(), sizes[lacks].sum(), filled[lacks].sum()
+    log_luck = (
+        _log_choose(apart, strays)
+        + _log_choose(rows - apart, values - strays)
+        - _log_choose(rows, values)
+    )
+    is_beyond_luck = log_luck + log(columns * len(sizes)) < log(_FALSE_ALARM_RATE)
+    return bool((names_one or rate >= _NEARLY_ALWAYS) and is_beyond_luck)
+
+
+def _log_choose(n: float, k: float) -> float:
+    return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
+
+
+def find_giveaways(columns: Mapping[int, Variable], labels: IntArray) -> list[int]:
+    """Find the columns that determine the label, unless the rows are so few that luck could."""
     counts = np.bincount(labels)
     log_orderings = lgamma(len(labels) + 1) - sum(lgamma(count + 1) for count in counts)
     log_luck = lgamma(len(counts) + 1) - log_orderings + log(len(columns))
     if log_luck > log(_FALSE_ALARM_RATE):
         return []
-    numbers = {name: c.values for name, c in columns.items() if isinstance(c, Measurement)}
-    found = {n for n, c in columns.items() if isinstance(c, Levels) and _levels_are_pure(c, labels)}
+    numbers = {i: c.values for i, c in columns.items() if isinstance(c, Measurement)}
+    found = [i for i, c in columns.items() if isinstance(c, Category) and _is_pure(c, labels)]
     if numbers:
         # Classes that overlap in a sample overlap in the whole, which clears nearly every column.
         sample = slice(None, None, max(len(labels) // _SCREENED_ROWS, 1))
         screened = np.array([values[sample] for values in numbers.values()])
-        for name, overlaps in zip(numbers, _count_overlaps(screened, labels[sample]), strict=True):
-            if not overlaps and _ranges_are_apart(numbers[name], labels):
-                found.add(name)
-    return [name for name in columns if name in found]
+        for i, overlaps in zip(numbers, _count_overlaps(screened, labels[sample]), strict=True):
+            if not overlaps and _ranges_are_apart(numbers[i], labels):
+                found.append(i)
+    return sorted(found)
 
 
-def _levels_are_pure(levels: Levels, labels: IntArray) -> bool:
-    is_present = levels.codes >= 0
-    pairs = np.unique(levels.codes[is_present] * (labels.max() + 1) + labels[is_present])
-    is_telling = 2 * is_present.sum() > len(labels) >= 4 * len(levels.keys)
-    return bool(is_telling and len(pairs) == len(levels.keys) and np.ptp(labels[is_present]))
+def _is_pure(category: Category, labels: IntArray) -> bool:
+    codes, label_of = category.codes, np.zeros(len(category.levels) + 1, dtype=np.int64)
+    label_of[codes] = labels
+    if ((label_of[codes] != labels) & (codes >= 0)).any():
+        return False
+    is_telling = 2 * np.count_nonzero(codes >= 0) > len(labels) >= 4 * len(category.levels)
+    return bool(is_telling and np.ptp(label_of[:-1]))
 
 
 def _ranges_are_apart(values: FloatArray, labels: IntArray) -> bool:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from knnflow.data.cleaning.levels import read_levels
 from knnflow.data.names import fold_loosely, quote
-from knnflow.data.reading.cells import read_levels
 from knnflow.data.reading.table import Table
 from knnflow.errors import UserError
 
@@ -17,7 +17,7 @@ def split_by_column(table: Table, position: int, label: int) -> tuple[Table, Tab
     A row with neither a side nor a label goes with the training rows, to be dropped there.
     """
     levels = read_levels(table.columns[position], missing=())
-    words = np.array([fold_loosely(key) for key in levels.keys])
+    words = np.array([fold_loosely(key) for key in levels.names])
     is_training = np.isin(words, list(_TRAINING))[levels.codes]
     is_validation = np.isin(words, list(_VALIDATION))[levels.codes]
     is_labelled = read_levels(table.columns[label], missing=[""]).codes >= 0

@@ -1,40 +1,49 @@
-"""Recognising the columns that name or count rows instead of measuring them."""
+"""Recognising the columns that name, count or date rows instead of measuring them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from knnflow.data.reading.cells import distinct, raw_text
+from knnflow.data.reading.cells import raw_text
 from knnflow.method.arrays import FloatArray, IntArray
 
+MANY_VALUES = 10
+
 _INDIVIDUAL = (
-    "patient|pat|pt|subject|subj|participant|person|individual|respondent|donor|animal|mouse|"
-    "customer|client|user|student|employee|passenger|member|family|household"
+    "patient|pat|subject|subj|participant|person|individual|respondent|donor|animal|mouse|"
+    "customer|client|user|student|employee|passenger|member"
 )
 _THING = f"{_INDIVIDUAL}|sample|specimen|case|record|row|obs|observation|serial|study|accession"
+_NUMBER = r"id|#|(code )?(no|nr|nbr|num|number)"
 _ID_NAME = re.compile(
     r"(.* )?(id|ids|uid|uuid|guid|mrn|ssn|identifier|barcode)( (no|nr|number|code|\d))?"
     r"|(id|identifier) (?!(score|count|level|rate|ratio|mm|cm)\b).*"
-    rf"|(.* )?({_THING}) ?(id|#|(code )?(no|nr|num|number))"
+    rf"|(.* )?({_THING}|pt|family|household) ?({_NUMBER})"
     r"|unnamed \d+|index level \d+|row ?names?|#|s no|sr no|sl no|usubjid|seqn"
 )
-# These name an identifier only if the values are many: `case` may also be 0 or 1.
-_LOOSE_ID_NAME = re.compile(
-    rf"({_THING})( ?(name|code|key))?|((first|last|full|file|sur) ?)?name|pid|sid|idx|nr|n°|code"
-)
-# And these only if no value repeats.
-_KEY_NAMES = frozenset(["index", "key", "no"])
-_INDIVIDUAL_NAME = re.compile(rf"\b({_INDIVIDUAL}|mrn|ssn|usubj)(id)?\b")
-_CODE = re.compile(r"[^\W\d][\w./#-]*?\d[\w./#-]*")
+# These name an identifier only if no value repeats: `case` may also be 0 or 1.
+_KEY_NAME = re.compile(rf"({_THING})( ?(code|key))?|index|key|no|pid|sid|idx|nr|n°|code")
+_SUBJECT_NAME = re.compile(rf"id|mrn|ssn|usubjid|(.* )?({_INDIVIDUAL}) ?({_NUMBER})|{_INDIVIDUAL}")
+_DATE_NAME = re.compile(r"\b(date|datetime|timestamp|dob|birthdate|datum|fecha)\b")
+_COMMENT_NAME = re.compile(r"(.* )?(comments?|notes?|remarks?)")
+_CODE = re.compile(r"[^\W\d].*\d.*|\d+-?[^\W\d]|\d+[-_/]\d+")
 
-_FEW_VALUES = 4
-_MANY_VALUES = 10
-_MOST_VISITS = 20
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[+-]\d\d:?(?:\d\d)?))?"
+_DAY = (
+    r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d\d){1,2}|(?:19|20)\d\d-\d\d"
+    rf"|(?:\d{{1,2}}\.?[ -]?)?{_MONTH}[ -]?(?:\d{{1,2}},? )?\d{{2,4}}"
+)
+DATE = re.compile(rf"(?i)(?:{_DAY})(?:,?[t ]{_TIME})?|{_TIME}")
+
 _SHORTEST_COUNTER = 8
-_SHORTEST_OFFSET_COUNTER = 100
-_MOSTLY = 0.9
+_NEIGHBOURS_BEYOND_CHANCE = 30
+_SCREENED_ROWS = 100
+_SMALLEST_DATE_SERIAL = 10_000
+_WORDS_IN_A_SENTENCE = 5
+_MOSTLY = 0.8
 
 
 def words_of(name: str) -> str:
@@ -43,38 +52,29 @@ def words_of(name: str) -> str:
     return " ".join(re.findall(r"(?:[^\W_]|°)+|#", spaced)).lower()
 
 
-def is_named_like_id(name: str, column: pa.Array) -> bool:
+def is_named_like_id(words: str, column: pa.Array) -> bool:
     """Judge by whole words, so that `lipid` and `number of cases` are not identifiers."""
-    words = words_of(name)
     if _ID_NAME.fullmatch(words):
         return True
-    if words in _KEY_NAMES:
-        return len(column.unique()) == len(column)
-    if not _LOOSE_ID_NAME.fullmatch(words):
-        return False
-    cells = distinct(column)[0]
-    if _INDIVIDUAL_NAME.search(words) and all(c.isdigit() or _CODE.fullmatch(c) for c in cells):
-        return len(cells) > _FEW_VALUES
-    return len(cells) >= min(_MANY_VALUES, len(column))
+    return bool(_KEY_NAME.fullmatch(words)) and len(column.unique()) == len(column)
 
 
-def is_counter(values: FloatArray, rows: IntArray) -> bool:
-    """Tell whether whole numbers count the rows. To be unique or sorted is not enough."""
-    count = len(values)
-    if count < _SHORTEST_COUNTER or not np.isfinite(values).all():
+def is_named_like_subject(name: str) -> bool:
+    """Tell whether a name suggests individuals, as `patient` and `Animal No` do."""
+    return bool(_SUBJECT_NAME.fullmatch(words_of(name)))
+
+
+def is_counter(values: FloatArray, span: float, rows: IntArray) -> bool:
+    """Tell whether whole numbers were counted out: they lie side by side, yet none repeats."""
+    count, first = len(values), values[:_SCREENED_ROWS].tolist()
+    if count < _SHORTEST_COUNTER or span < count / 2 or len(set(first)) < len(first):
         return False
-    lowest, span = values.min(), np.ptp(values)
-    if not count - 1 <= span < 2 * rows[-1]:
+    steps = np.diff(np.sort(values[~np.isnan(values)]))
+    if not steps.all():
         return False
-    if lowest > rows[0] and lowest > 1 and count < _SHORTEST_OFFSET_COUNTER:
-        return False
-    steps = np.diff(values)
-    if (steps > 0).all() and np.mean(steps == np.diff(rows)) >= _MOSTLY:
-        return True
-    # A counter that was shuffled with its rows still holds the first numbers, each once.
-    is_complete = lowest <= 1 and span == count - 1
-    is_thinned = count >= _SHORTEST_OFFSET_COUNTER and values.max() <= rows[-1] <= 2 * count
-    return bool((is_complete or is_thinned) and lowest >= 0 and len(np.unique(values)) == count)
+    # Measurements that lay as close together would coincide half as often as they touch.
+    neighbours = max(np.count_nonzero(steps == 1), np.sum(np.diff(values) == np.diff(rows)))
+    return bool(neighbours >= min(_NEIGHBOURS_BEYOND_CHANCE, _MOSTLY * count))
 
 
 def is_zero_padded(text: pa.Array) -> bool:
@@ -82,32 +82,35 @@ def is_zero_padded(text: pa.Array) -> bool:
     bounds, characters = raw_text(text)
     starts = bounds[:-1][bounds[1:] - bounds[:-1] > 2]
     is_padded = ((characters[starts] == ord("0")) & (characters[starts + 1] >= ord("0"))).any()
-    return bool(is_padded and len(text.unique()) >= max(_MANY_VALUES, len(text) / 10))
+    return bool(is_padded and len(text.unique()) > max(MANY_VALUES, len(text) / 2))
 
 
-def are_codes(texts: Sequence[str], rows: int) -> bool:
-    """Tell whether distinct texts are serial codes such as `P017`, each on a few rows."""
-    is_many = len(texts) > 2 * _MANY_VALUES or len(texts) >= max(_MANY_VALUES, rows / 10)
-    return is_many and sum(1 for text in texts if _CODE.fullmatch(text)) >= _MOSTLY * len(texts)
+def are_codes(words: Sequence[str], column: pa.Array) -> bool:
+    """Tell whether the words among whole numbers show all to be codes: `PC 17599`, `113803`."""
+    count = sum(1 for word in words if _CODE.fullmatch(word))
+    values = len(column.unique())
+    return count >= max(_MOSTLY * len(words), values / 10, 3) and values > len(column) / 2
 
 
-def repeats_like_a_patient(name: str, keys: IntArray, labels: IntArray) -> bool:
-    """Tell an id that recurs for one individual from a site code or a counter that restarts.
+def are_date_serials(words: str, lowest: float) -> bool:
+    """Recognise the whole numbers that a spreadsheet stores for dates."""
+    return lowest >= _SMALLEST_DATE_SERIAL and bool(_DATE_NAME.search(words))
 
-    `keys` numbers the ids in order of appearance, with -1 where there is none.
-    """
-    labels, keys = labels[keys >= 0], keys[keys >= 0]
-    counts = np.bincount(keys)
-    if len(counts) == len(keys):
-        return False
-    if _INDIVIDUAL_NAME.search(words_of(name)):
+
+def are_dates(counts: Mapping[str, int]) -> bool:
+    """Judge a column by the number of rows that hold each text."""
+    dated = sum(counts[text] for text in filter(DATE.fullmatch, counts))
+    return dated >= _MOSTLY * sum(counts.values())
+
+
+def is_varied(counts: Mapping[str, int]) -> bool:
+    """Tell whether most rows have a text of their own."""
+    return len(counts) > max(3, _MOSTLY * sum(counts.values()))
+
+
+def is_free_text(words: str, counts: Mapping[str, int], most_levels: int) -> bool:
+    """Recognise sentences, and the phrases in a column of comments."""
+    length = 1 + sum(text.count(" ") for text in counts) / len(counts)
+    if length > 1 and _COMMENT_NAME.fullmatch(words):
         return True
-    first = np.unique(keys, return_index=True)[1]
-    again = np.delete(np.arange(len(keys)), first)
-    kept_label = np.mean(labels[again] == labels[first[keys[again]]])
-    commonest_class = np.bincount(labels).max() / len(labels)
-    if len(counts) > _FEW_VALUES and kept_label >= max(_MOSTLY, (1 + commonest_class) / 2):
-        return True
-    restarts = len(again) > 2 and np.mean(keys[again] == keys[again - 1] + 1) > 0.5
-    is_many = len(counts) >= max(_MANY_VALUES, len(keys) / _MOST_VISITS)
-    return bool(is_many and not restarts)
+    return length >= _WORDS_IN_A_SENTENCE and (is_varied(counts) or len(counts) > most_levels)

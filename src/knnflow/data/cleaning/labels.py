@@ -1,14 +1,16 @@
 """The classes: which rows have one, and how each is spelled."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from knnflow.data.cleaning.categories import spelling_steps
 from knnflow.data.cleaning.ledger import Ledger, Step
+from knnflow.data.cleaning.levels import Levels, match_levels, read_levels
 from knnflow.data.limits import MAX_CLASSES
 from knnflow.data.names import NameIndex, fold, quote, quote_some, tidy
-from knnflow.data.reading.cells import MISSING, Levels, read_levels
+from knnflow.data.reading.cells import MISSING
 from knnflow.data.reading.notation import is_number
 from knnflow.data.reading.table import Table
 from knnflow.errors import UserError
@@ -45,62 +47,57 @@ def label_rows(
     absent = MISSING | {fold(word) for word in missing if not is_number(word)}
     absent -= {fold(name) for name in classes or ()} - {""}
     levels = [read_levels(table.columns[position], absent) for table, position in parts]
-    spellings: dict[str, str] = {}
-    for part in reversed(levels):  # The training rows have the last word.
-        spellings.update(zip(part.keys, part.spellings, strict=True))
+    levels[1:] = [_spelled_as(levels[0], part) for part in levels[1:]]
+    found = sorted({name for part in levels for name in part.names})
     table, position = parts[0]
-    place = f"{table.source}, column {quote(table.names[position])}"
+    column = table.names[position]
+    place = f"{table.source}, column {quote(column)}"
     if not classes:
         _refuse_measurements(place, levels[0])
-    names = _choose(spellings, classes) if classes else spellings
+    names = _choose(found, classes) if classes else dict(zip(found, found, strict=True))
     labelled = [
         _keep_labelled(table, part, names, ledger)
         for (table, _), part in zip(parts, levels, strict=True)
     ]
     _check_class_count(place, labelled[0].classes)
-    if levels[0].has_variants:
-        ledger.column(
-            table.names[position],
-            Step("encoded", "encoded", "spellings of the same class were merged"),
-        )
-    for key, spelling in sorted(spellings.items()):
-        if names.get(key, spelling) != spelling:
-            detail = f"{quote(spelling)} to {quote(names[key])}"
-            ledger.column(
-                table.names[position], Step("renamed", "renamed", "classes, as set", detail)
-            )
+    for step in spelling_steps(levels[0]):
+        ledger.column(column, step)
+    for label, name in sorted(names.items()):
+        if name != label:
+            detail = f"{quote(label)} to {quote(name)}"
+            ledger.column(column, Step("renamed", "classes", "classes, as set", detail))
     return labelled
 
 
-def _choose(spellings: dict[str, str], classes: Classes) -> dict[str, str]:
-    """Map the key of each wanted label to the name of its class."""
-    keys = sorted(spellings)
-    index = NameIndex([spellings[key] for key in keys])
-    names = {}
+def _spelled_as(training: Levels, holdout: Levels) -> Levels:
+    pairs = zip(holdout.names, match_levels(holdout.names, training.names), strict=True)
+    return replace(holdout, names=[own if i is None else training.names[i] for own, i in pairs])
+
+
+def _choose(found: list[str], classes: Classes) -> dict[str, str]:
+    """Map each wanted label to the name of its class."""
+    index, names = NameIndex(found), {}
     for wanted in classes:
-        key = keys[index.match(wanted, setting="data.classes")]
-        names[key] = tidy(classes[wanted]) if isinstance(classes, Mapping) else spellings[key]
+        label = found[index.match(wanted, setting="data.classes")]
+        names[label] = tidy(classes[wanted]) if isinstance(classes, Mapping) else label
     return names
 
 
 def _keep_labelled(table: Table, levels: Levels, names: dict[str, str], ledger: Ledger) -> Labelled:
-    classes = sorted({names[key] for key in levels.keys if key in names})
+    classes = sorted({names[label] for label in levels.names if label in names})
     code_of = {name: code for code, name in enumerate(classes)}
-    recoded = [code_of[names[key]] if key in names else -1 for key in levels.keys]
+    recoded = [code_of[names[label]] if label in names else -1 for label in levels.names]
     codes = np.array([*recoded, -1], dtype=np.int64)[levels.codes]
     ledger.rows(table.rows[levels.codes < 0], Step("dropped", "no_label", "no label"))
-    unwanted = (codes < 0) & (levels.codes >= 0)
-    ledger.rows(
-        table.rows[unwanted],
-        Step("dropped", "unwanted_label", "the label is not among data.classes"),
-    )
+    unwanted = Step("dropped", "unwanted_label", "the label is not among data.classes")
+    ledger.rows(table.rows[(codes < 0) & (levels.codes >= 0)], unwanted)
     return Labelled(table, codes, classes).take(np.flatnonzero(codes >= 0))
 
 
 def _refuse_measurements(place: str, levels: Levels) -> None:
-    count, counts = len(levels.keys), levels.counts
-    is_numeric = sum(map(is_number, levels.keys)) > 0.9 * count
-    has_fractions = any("." in key or "," in key for key in levels.keys)
+    count, counts = len(levels.names), levels.counts
+    is_numeric = sum(map(is_number, levels.names)) > 0.9 * count
+    has_fractions = any("." in key or "," in key for key in levels.names)
     is_continuous = is_numeric and (
         (has_fractions and count > _MANY_FRACTIONS)
         or (count > _MANY_INTEGERS and np.mean(counts <= 2) > 0.1)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from knnflow.data.cleaning.copies import are_coincidences, identical_rows
+from knnflow.data.cleaning.copies import identical_rows, link_copies
 from knnflow.data.cleaning.features import Features
 from knnflow.data.cleaning.groups import (
     first_of_group,
@@ -16,15 +16,19 @@ from knnflow.data.cleaning.groups import (
     name_groups,
     read_groups,
 )
-from knnflow.data.cleaning.identifiers import repeats_like_a_patient
+from knnflow.data.cleaning.identifiers import is_named_like_subject, words_of
 from knnflow.data.cleaning.labels import Labelled
 from knnflow.data.cleaning.ledger import Ledger, Step
-from knnflow.data.cleaning.roles import Roles
 from knnflow.data.cleaning.schema import find_columns
+from knnflow.data.cleaning.settings import Roles
+from knnflow.data.cleaning.subject_keys import is_subject_key
+from knnflow.data.cleaning.subjects import cut_stems, text_key
 from knnflow.data.names import quote, quote_some
 from knnflow.data.reading.cells import read_ids, to_mask
 from knnflow.errors import UserError
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray
+
+_COMPARED = 32
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,13 @@ class _Link:
     keys: IntArray
     shared: str
     """What the rows share, to follow "the same"."""
+    kind: str
+    remark: str = ""
 
 
 def id_column(roles: Roles, features: Features) -> int | None:
     """Return the declared id, or else the first column that looks like one."""
-    return roles.id if roles.id is not None else next(iter(features.id_like), None)
+    return roles.id if roles.id is not None else next(iter(features.identifiers), None)
 
 
 def build_samples(
@@ -62,29 +68,28 @@ def build_samples(
     if roles.group is not None:
         groups = _groups(parts, roles.group, group_pattern)
         links.append(_declared_link(groups, is_training, "group"))
-        ledger.rows(
-            rows[to_mask(groups.is_null())], Step("flagged", "flagged", "data.group is empty there")
-        )
+        empty = Step("flagged", "no_group", "data.group is empty there")
+        ledger.rows(rows[to_mask(groups.is_null())], empty)
+        if not is_linked(links[0].keys).any():
+            reason = "data.group: no two rows have the same value, so it groups nothing"
+            ledger.table(Step("flagged", "idle_group", reason))
     if roles.id is not None:
         links.append(_declared_link(ids, is_training, "id"))
-    if roles.group is None:
-        links += _undeclared_links(
-            parts, labels, features.id_like, links, ledger, one_file=one_file
-        )
-    links += _copies(values, is_training, features, ledger)
+    links += _found_links(parts, features, one_file=one_file)
+    if len(parts) > 1 and one_file and roles.group is None and roles.may_find_subjects:
+        links += _returning_subjects(parts, features, values, link_by(labels))
+    links += _copies(values, is_training, ledger)
 
     stays = np.ones(len(rows), dtype=np.bool_)
     for link in links:
         leaks = stays & _crosses(link.keys, is_training)
-        ledger.rows(
-            rows[leaks],
-            Step("dropped", "dropped", f"held out, but a training row has the same {link.shared}"),
-        )
+        reason = f"held out, but a training row has the same {link.shared}"
+        ledger.rows(rows[leaks], Step("dropped", "crosses_holdout", reason))
         stays &= ~leaks
     keys = [np.where(stays, link.keys, -1) for link in links]
     for link, kept in zip(links, keys, strict=True):
-        reason = f"those with the same {link.shared} stay on one side of every split"
-        ledger.rows(rows[is_linked(kept)], Step("grouped", "grouped", reason))
+        reason = f"those with the same {link.shared} stay on one side of every split{link.remark}"
+        ledger.rows(rows[is_linked(kept)], Step("grouped", link.kind, reason))
 
     sides = pa.array(["validation", "train"] if len(parts) > 1 else [None, None], pa.string())
     texts = {
@@ -128,34 +133,33 @@ def _declared_link(names: pa.Array, is_training: BoolArray, role: str) -> _Link:
             f"data.{role}: {quote_some(shared)} can be found among both the training rows and the "
             f"hold-out, which would flatter the result.\nPut each {role} on one side only."
         )
-    return _Link(keys, role)
+    return _Link(keys, role, role)
 
 
-def _undeclared_links(
-    parts: Sequence[Labelled],
-    labels: pa.Array,
-    id_like: Sequence[int],
-    declared: Sequence[_Link],
-    ledger: Ledger,
-    *,
-    one_file: bool,
+def _found_links(parts: Sequence[Labelled], features: Features, *, one_file: bool) -> list[_Link]:
+    links, training = [], parts[0].table
+    for position, pattern, key, _ in features.subjects:
+        ids = cut_stems(_ids(parts, position), pattern)
+        shared = ("stem of " if pattern else "") + quote(training.names[position])
+        remark = f" ({len(key.sizes):,} subjects); to undo this, set data.group to none"
+        keys = _link_within_files(ids, len(training), one_file)
+        links.append(_Link(keys, shared, "subjects", remark))
+    return links
+
+
+def _returning_subjects(
+    parts: Sequence[Labelled], features: Features, values: FloatArray, labels: IntArray
 ) -> list[_Link]:
-    """Link by each identifier that repeats like a patient's, the finest first."""
-    names, count = parts[0].table.names, len(parts[0].table)
-    candidates = {names[i]: _link_within_files(_ids(parts, i), count, one_file) for i in id_like}
-    links: list[_Link] = []
-    for name in sorted(candidates, key=lambda name: (-candidates[name][:count].max(), name)):
-        keys = candidates[name]
-        # An id that never repeats in training cannot change it, so there the hold-out may tell.
-        judged = slice(count if is_linked(keys[:count]).any() else None)
-        if not repeats_like_a_patient(name, keys[judged], link_by(labels[judged])):
+    """Link by ids that recur only in the hold-out, which therefore cannot change the training."""
+    links, training = [], parts[0].table
+    for position in features.identifiers:
+        name, key = training.names[position], text_key(_ids(parts, position))
+        if is_linked(key.codes[: len(training)]).any():
             continue
-        together = [*(link.keys[:count] for link in (*declared, *links)), keys[:count]]
-        if 2 * np.bincount(first_of_group(together, count)).max() > count:
-            reason = "it repeats, but would join most rows into one group; consider data.group"
-            ledger.column(name, Step("flagged", "flagged", reason))
-            continue
-        links.append(_Link(keys, quote(name)))
+        # A bare "id" may be a counter that starts again in the hold-out.
+        is_named = is_named_like_subject(name) and words_of(name) != "id"
+        if is_named or is_subject_key(key, lambda rows: values[rows, :_COMPARED], labels, 1):
+            links.append(_Link(key.codes, quote(name), "subjects"))
     return links
 
 
@@ -167,19 +171,16 @@ def _link_within_files(ids: pa.Array, training_rows: int, one_file: bool) -> Int
     return np.concatenate([training, np.where(holdout < 0, -1, holdout + training.max() + 1)])
 
 
-def _copies(
-    values: FloatArray, is_training: BoolArray, features: Features, ledger: Ledger
-) -> list[_Link]:
-    keys = identical_rows(values)
-    if keys.max() < 0:
+def _copies(values: FloatArray, is_training: BoolArray, ledger: Ledger) -> list[_Link]:
+    identical, count = identical_rows(values), np.count_nonzero(is_training)
+    if identical.max() < 0:
         return []
-    if are_coincidences(features.values):
-        ledger.table(
-            Step(
-                "kept",
-                "coincidences",
-                "identical rows as independent, because chance explains them",
-            )
-        )
+    # The hold-out has a say only where that cannot change the groups of the training rows.
+    judged = values[:count] if is_linked(identical[:count]).any() else values
+    if (keys := link_copies(judged)) is None:
+        reason = "identical rows as independent, because chance explains them"
+        ledger.table(Step("kept", "coincidences", reason))
         return []
-    return [_Link(keys, "features (copies)")]
+    cleared = identical[: len(keys)][is_linked(identical[: len(keys)]) & (keys < 0)]
+    keys = np.where(np.isin(identical, cleared), -1, identical)
+    return [_Link(keys, "features (copies)", "copies")]

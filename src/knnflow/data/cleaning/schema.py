@@ -1,4 +1,35 @@
-"""The recipe that turns a table's columns into features, for rows that were not trained on."""
+"""The schema: how a table's columns become features, for rows that were not trained on.
+
+It is plain JSON, and saved models hold it, so keys are only ever added. Those marked * are absent
+from the models of knnflow 0.1.
+
+`features`
+    The recipe of each feature, by name.
+`id`
+    The name of the id column, or null.
+`missing`
+    The spellings of a missing value that `data.missing` added for every column.
+`decimal`, `separator`*
+    The training table's decimal mark and separator, or null.
+`transpose`*, `encoding`*
+    The settings of those names.
+`positions`
+    Null, unless the training table had no header. Then `{"width": ..., "label": ...}` gives its
+    number of columns and the label's position from 1, and names are `column N`.
+
+A recipe holds all that is known about its column, so any subset of the features is a schema too.
+
+`column`
+    The column's name.
+`meanings`*
+    If present, maps folded cells to what they stand for: `{"-999": "NaN", "none": "0"}`.
+`range`*, `unit`
+    For numbers: the lowest and highest training value, and the unit if they were written with one.
+`level`, `levels`*
+    For an indicator: the level at which it is 1, and all the column's. `""` is a box not ticked.
+`order`*
+    For an ordered category: its levels, which become 1, 2, ...
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,27 +37,22 @@ from typing import Any
 
 import numpy as np
 
-from knnflow.data.names import fold, quote_some
-from knnflow.data.reading.cells import MISSING, Levels, is_text, read_levels
-from knnflow.data.reading.numerals import NumberReader
+from knnflow.data.names import quote_some
+from knnflow.data.reading.cells import is_text
 from knnflow.data.reading.table import Table, unnamed
 from knnflow.errors import UserError, did_you_mean
-from knnflow.method.arrays import FloatArray
+from knnflow.method.arrays import FloatArray, IntArray
 from knnflow.phrases import counted
 
 Schema = dict[str, Any]
-"""Plain JSON; `knnflow.data.stored.model_store.narrow_schema` documents the keys."""
+Recipe = dict[str, Any]
 
 
-def missing_words(extra: Sequence[str]) -> frozenset[str]:
-    """Return the folded spellings of a missing category."""
-    return MISSING | {fold(word) for word in extra}
-
-
-def indicator(levels: Levels, key: str) -> FloatArray:
-    """Return 1 where a row is at this level, NaN where it has none, and 0 elsewhere."""
-    code = levels.keys.index(key) if key in levels.keys else len(levels.keys)
-    return np.where(levels.codes < 0, np.nan, levels.codes == code)
+def indicator(codes: IntArray, code: int, levels: int) -> FloatArray:
+    """Return 1 at this code, NaN at -1, and 0 at any other code up to `levels`."""
+    by_code = np.zeros(levels + 2)
+    by_code[code], by_code[-1] = 1, np.nan
+    return by_code[codes]
 
 
 def filled_width(table: Table) -> int:
@@ -77,22 +103,3 @@ def find_columns(table: Table, names: Sequence[str]) -> list[int]:
                 "Add what is missing, and spell both exactly."
             )
     return positions
-
-
-def encode(table: Table, schema: Schema, features: Sequence[str]) -> FloatArray:
-    """Compute the features of an aligned table as a rows x features matrix."""
-    recipes = [schema["features"][feature] for feature in features]
-    positions = find_columns(table, [recipe["column"] for recipe in recipes])
-    reader = NumberReader(table, schema["missing"], usual_mark=schema["decimal"])
-    missing = missing_words(schema["missing"])
-    levels: dict[int, Levels] = {}
-    values = np.empty((len(features), len(table)))
-    for feature, recipe, position in zip(values, recipes, positions, strict=True):
-        if "level" in recipe:
-            if position not in levels:
-                levels[position] = read_levels(table.columns[position], missing)
-            feature[:] = indicator(levels[position], recipe["level"])
-        else:
-            numbers = reader.read(position, recipe.get("unit", ""))
-            feature[:] = reader.require(position, numbers, remedy="Correct the cell, or empty it.")
-    return values.T

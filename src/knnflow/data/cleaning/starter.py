@@ -2,30 +2,64 @@
 
 import shlex
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import yaml
 
 from knnflow.data.cleaning.clean_table import CleanTable
-from knnflow.data.names import quote
+from knnflow.data.cleaning.gaps import odd_zeros
+from knnflow.data.cleaning.settings import EVERY_COLUMN
+from knnflow.data.names import quote, quote_some
+from knnflow.data.positive import likely_positive
 from knnflow.phrases import counted
 
 _CLASSES_SHOWN = 10
+_COLUMNS_SHOWN = 40
 
 
-def describe(table: CleanTable) -> str:
-    """Say what was found: the rows, the classes, and what is ignored and why."""
-    counts = _class_counts(table)
-    classes = [f"{quote(name)} {count:,}" for name, count in counts[:_CLASSES_SHOWN]]
+def describe(
+    table: CleanTable,
+    positive: str | None = None,
+    missing: Sequence[str] | Mapping[str, Sequence[str]] = (),
+) -> str:
+    """Say what was found, what was done and why, and what the user may want to set."""
+    counts = class_counts(table)
+    classes = [f"{quote(name)} {count:,}" for name, count in counts.items()][:_CLASSES_SHOWN]
     if len(counts) > _CLASSES_SHOWN:
         classes.append(f"and {len(counts) - _CLASSES_SHOWN:,} more")
     rows = counted(len(table.samples), "row")
     if len(table.samples) != table.rows_in_file:
         rows += f" (of {table.rows_in_file:,})"
-    found = (
-        f"Found {rows}, {counted(len(table.feature_names), 'feature')} and {len(counts)} classes"
-    )
-    return "\n".join([f"{found}: {', '.join(classes)}.", *table.notes])
+    features = counted(len(table.feature_names), "feature")
+    lines = [f"Found {rows}, {features} and {len(counts)} classes: {', '.join(classes)}."]
+    lines += [finding.text for finding in table.findings]
+    if positive is not None:
+        lines.append(f"The class to detect is {quote(positive)}, as data.positive now says.")
+    elif likely := likely_positive(counts):
+        lines.append(
+            f"A run will take {quote(likely)} as the class to detect. To choose, set data.positive."
+        )
+    return "\n".join([*lines, *_about_zeros(table, missing)])
+
+
+def _about_zeros(
+    table: CleanTable, missing: Sequence[str] | Mapping[str, Sequence[str]]
+) -> list[str]:
+    names = odd_zeros(table.feature_names, table.values)
+    if not names:
+        return []
+    given = missing if isinstance(missing, Mapping) else {EVERY_COLUMN: missing}
+    marks = {name: list(words) for name, words in given.items() if words}
+    if len(names) > _COLUMNS_SHOWN:
+        line = _as_yaml([*marks.get(EVERY_COLUMN, ()), 0])
+    else:
+        line = _as_yaml(marks | {name: [*marks.get(name, ()), 0] for name in names})
+    return [
+        f"Check {quote_some(names, most=8)}: 0 stands far outside the other values. If it means "
+        '"not measured", put this under data:',
+        f"  missing: {line}",
+    ]
 
 
 def starter_config(
@@ -37,9 +71,9 @@ def starter_config(
         for name, value in settings.items()
         if value is not None and value not in ([], ())
     }
-    rarest = _class_counts(table)[-1][0]
+    counts = class_counts(table)
     hints = {
-        "positive": (rarest, "the class to detect: reports then give sensitivity and specificity"),
+        "positive": (likely_positive(counts) or list(counts)[-1], "the class to detect"),
         "group": ("patient", "a column whose rows must stay on one side of every split"),
         "ignore": ([], "columns that must not be features, such as those known only afterwards"),
     }
@@ -57,17 +91,24 @@ def starter_config(
             if name not in given
         ),
         "",
+        "# select:",
+        "#   min_sensitivity: 0.9  # find at least this share of data.positive",
+        "# panel:",
+        "#   size: 3  # look for the best small set of up to this many variables",
+        "# report:",
+        '#   subgroups: ["sex"]  # columns by which to break the validation down',
         "# search:",
-        "#   splits: 1000  # Monte Carlo splits; more take longer and steady the choice",
+        "#   splits: auto  # or a number of Monte Carlo splits; more steady the choice",
         "#   n_features: auto  # or a list of feature counts",
         "#   k: auto  # or a list of neighbour counts",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _class_counts(table: CleanTable) -> list[tuple[str, int]]:
+def class_counts(table: CleanTable) -> dict[str, int]:
+    """Count the rows of each class, the largest first."""
     counts = [(str(name), int(n)) for name, n in table.samples["label"].value_counts().items()]
-    return sorted(counts, key=lambda pair: (-pair[1], pair[0]))
+    return dict(sorted(counts, key=lambda pair: (-pair[1], pair[0])))
 
 
 def _as_yaml(value: object) -> str:

@@ -1,14 +1,10 @@
-"""Cells as text: which are missing, and which spell the same value."""
-
-from collections.abc import Collection
-from dataclasses import dataclass
+"""Cells as text: which are missing, and which are alike."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from knnflow.data.names import fold, tidy_value
 from knnflow.method.arrays import BoolArray, IntArray
 
 _EXCEL_ERRORS = "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #nv #wert! #valeur!"
@@ -17,27 +13,10 @@ MISSING = frozenset(
 )
 # Among words these are values like any other: "none" beside "mild", "-" beside "+".
 MISSING_AMONG_NUMBERS = MISSING | {"none", "missing", "-", "--", "."}
+NOT_DETERMINED = frozenset(["nd", "n.d.", "n.d", "n/d"])
+"""Missing among numbers too, though they may also mean "not detected"."""
 
 _LARGEST_EXACT_INTEGER = 2**53
-
-
-@dataclass(frozen=True)
-class Levels:
-    """A column as its distinct values, sorted so that row order cannot matter."""
-
-    keys: list[str]
-    """The folded values."""
-    spellings: list[str]
-    """The commonest spelling of each."""
-    codes: IntArray
-    """Each row's position in `keys`, or -1 where it is missing."""
-    has_variants: bool
-    """Whether some level was spelled in several ways."""
-
-    @property
-    def counts(self) -> IntArray:
-        """The number of rows at each level."""
-        return np.bincount(self.codes + 1, minlength=len(self.keys) + 1)[1:]
 
 
 def is_text(column: pa.Array) -> bool:
@@ -75,25 +54,6 @@ def distinct(column: pa.Array) -> tuple[list[str], IntArray]:
     """Return a column's distinct texts, and each row's position among them."""
     encoded = column.dictionary_encode(null_encoding="encode")
     return as_text(encoded.dictionary).to_pylist(), encoded.indices.to_numpy().astype(np.int64)
-
-
-def read_levels(column: pa.Array, missing: Collection[str]) -> Levels:
-    """Group a column's cells by value, overlooking case, spaces and `1` against `1.0`."""
-    cells, positions = distinct(column)
-    cell_keys = [fold(cell) for cell in cells]
-    uses: dict[str, dict[str, int]] = {}
-    for cell, key, count in zip(cells, cell_keys, np.bincount(positions).tolist(), strict=True):
-        if key not in missing:
-            counts, spelling = uses.setdefault(key, {}), tidy_value(cell)
-            counts[spelling] = counts.get(spelling, 0) + count
-    keys = sorted(uses)
-    code_of = {key: code for code, key in enumerate(keys)}
-    return Levels(
-        keys=keys,
-        spellings=[max(sorted(uses[key]), key=uses[key].__getitem__) for key in keys],
-        codes=np.array([code_of.get(key, -1) for key in cell_keys], dtype=np.int64)[positions],
-        has_variants=sum(key in uses for key in cell_keys) > len(keys),
-    )
 
 
 def read_ids(column: pa.Array) -> pa.Array:

@@ -7,6 +7,7 @@ Nearly every number reads only one way: `1.5`, `1,5`, `1 234,5`, `1,234.5`. The 
 import re
 import unicodedata
 from collections.abc import Iterable
+from decimal import Decimal
 
 _SPACES = " '’"
 _OTHER_MARK = {".": ",", ",": "."}
@@ -23,6 +24,8 @@ _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 _MAY_BE_A_NUMBER = re.compile(r"[\W\d][\W\deE]*|(?ai:[+-]?inf(inity)?)")
 _OTHER_NEGATIVE = re.compile(r"[−–](.+)|\(([\d., ]+)\)|([\d., ]+)-")
 _WITH_UNIT = re.compile(r"([-−]?)([$€£¥₹]) ?(.+)|(.*\d)\s*((?:[^\W\d]|[%°$€£¥₹])(?:[^\W\d]|/)*)")
+_LIMIT = re.compile(r"([<>\uff1c\uff1e]=?|[≤≥≦≧]) ?(.+)")
+_DIRECTIONS = {"<": -1, "\uff1c": -1, ">": 1, "\uff1e": 1}
 
 
 def readings(cell: str) -> dict[str, float]:
@@ -57,6 +60,19 @@ def split_unit(cell: str) -> tuple[str, str]:
         if is_number(bare := sign + amount + number):
             return bare, currency + unit
     return cell, ""
+
+
+def split_limit(cell: str) -> tuple[str, int | None]:
+    """Split `<5`, `≥5` or `>5` into the limit and -1, 0 or 1. Any other cell has no direction."""
+    found = _LIMIT.fullmatch(cell)
+    return (found[2], _DIRECTIONS.get(found[1], 0)) if found else (cell, None)
+
+
+def beyond(limit: float, direction: int) -> float:
+    """Step past a limit by half a unit of its last digit: `<1.1` is 1.05, and `>90` is 90.5."""
+    exact = Decimal(repr(limit))
+    last_digit = min(int(exact.normalize().as_tuple().exponent), 0) if exact.is_finite() else 0
+    return float(exact + Decimal(5 * direction).scaleb(last_digit - 1))
 
 
 def without_unit(cell: str, unit: str) -> str:

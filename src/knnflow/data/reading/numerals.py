@@ -6,41 +6,62 @@ every notation gives the same floats.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from knnflow.data.reading.cells import MISSING_AMONG_NUMBERS, distinct, is_text, raw_text
-from knnflow.data.reading.notation import evident_mark, readings, without_unit
+from knnflow.data.reading.cells import (
+    MISSING,
+    MISSING_AMONG_NUMBERS,
+    NOT_DETERMINED,
+    distinct,
+    is_text,
+    raw_text,
+)
+from knnflow.data.reading.notation import (
+    beyond,
+    evident_mark,
+    readings,
+    split_limit,
+    without_unit,
+)
 from knnflow.data.reading.table import Table
 from knnflow.errors import UserError
 from knnflow.method.arrays import BoolArray, FloatArray
-
-LARGEST = 1e100
-"""Beyond this, squared distances could overflow."""
 
 _BLOCK_CELLS = 50_000
 _SAMPLED_CELLS = 5_000
 _SAMPLED_COLUMNS = 500
 _NUMBERS_PER_WORD = 8
 _TRIED_FIRST = 1_000
+_ON_SCALE = 10
 
 
-@dataclass(frozen=True)
-class Numbers:
+class Numbers(NamedTuple):
     """A column read as numbers. A cell that is missing, a word or in doubt is NaN."""
 
     values: FloatArray
     words: BoolArray | None = None
     doubts: BoolArray | None = None
+    """The cells whose comma or point could be a decimal mark or a thousands separator."""
     is_numeric: bool = True
     """Whether the words are strays among numbers, and not the other way round."""
+    has_limits: bool = False
+    may_have_odd_gaps: bool = False
+    """False if no cell is a word, such as `none`, that is missing only among numbers."""
+
+
+class Habits(NamedTuple):
+    """How a study's table wrote its numbers."""
+
+    mark: str | None
+    separator: str | None
 
 
 class NumberReader:
-    """Reads the columns of one table, having learned its decimal mark.
+    """Reads the columns of one table.
 
     Parameters
     ----------
@@ -48,81 +69,84 @@ class NumberReader:
         The table to read.
     missing
         Further spellings of a missing value. A number such as `-999` is matched by value.
-    usual_mark
-        The mark of the table that this one follows. If it was a comma, `1.234` is not taken
-        for a fraction without evidence.
+    follows
+        For new rows, the habits of the study. They and a column's range then settle each cell, so
+        that no row affects another. Without them the table's own numbers show its decimal mark.
     """
 
-    def __init__(self, table: Table, missing: Sequence[str], usual_mark: str | None = None) -> None:
+    def __init__(self, table: Table, missing: Sequence[str], follows: Habits | None = None) -> None:
         self.table = table
-        self._missing = MISSING_AMONG_NUMBERS | {word.strip().lower() for word in missing}
+        self._declared = MISSING | {word.strip().lower() for word in missing}
+        self._missing = MISSING_AMONG_NUMBERS | NOT_DETERMINED | self._declared
         self._missing_numbers = [v["."] for word in missing if "." in (v := readings(word))]
-        self.mark = table.options.decimal or evident_mark(map(readings, _sample(table)))
+        self._follows = follows
+        self.mark = table.options.decimal
         if self.mark not in (None, ".", ","):
             raise UserError(f'{table.options.prefix}decimal must be "." or ",".')
-        self._trusts_points = table.separator != ";" and usual_mark != ","
+        if follows is None:
+            self.mark = self.mark or evident_mark(map(readings, _sample(table)))
+        elif follows.separator == table.separator:
+            self.mark = self.mark or follows.mark
+        self._trusts_points = table.separator != ";" and not (follows and follows.mark == ",")
         if self.mark is None and table.separator == "," and self._trusts_points:
             self.mark = "."
-        self._blocks: dict[int, FloatArray | None] = {}
+        self._blocks: dict[int, Numbers | None] = {}
 
-    def read(self, position: int, unit: str = "") -> Numbers:
-        """Read a column as far as it is numbers, which may carry `unit` before or after them."""
+    def read(self, position: int, unit: str = "", scale: Sequence[float] = ()) -> Numbers:
+        """Read a column as far as it is numbers.
+
+        They may carry `unit` before or after them. `scale` is the range that the study had.
+        """
         column = self.table.columns[position]
-        values = self._read_with_neighbours(position) if is_text(column) else _to_floats(column)
-        numbers = self._read_any(column, unit) if values is None else Numbers(values)
+        return self._with_gaps(self._read_with_neighbours(position), column, unit, scale)
+
+    def read_cells(self, column: pa.Array, unit: str = "", scale: Sequence[float] = ()) -> Numbers:
+        """Like `read`, for cells that stand in for a column."""
+        return self._with_gaps(self._read_plain(column), column, unit, scale)
+
+    def _with_gaps(
+        self, plain: Numbers | None, column: pa.Array, unit: str, scale: Sequence[float]
+    ) -> Numbers:
+        numbers = plain or self._read_any(column, unit, scale)
         if not self._missing_numbers:
             return numbers
-        values = np.where(np.isin(numbers.values, self._missing_numbers), np.nan, numbers.values)
-        return replace(numbers, values=values)
+        is_gap = np.isin(numbers.values, self._missing_numbers)
+        return numbers._replace(values=np.where(is_gap, np.nan, numbers.values))
 
-    def require(self, position: int, numbers: Numbers, *, remedy: str) -> FloatArray:
-        """Return a column's values, or refuse its first cell that is no usable number."""
-        problems = (
-            (numbers.words, f"is not a number.\n{remedy}"),
-            (
-                numbers.doubts,
-                "could have a decimal mark or a thousands separator.\n"
-                f'Set {self.table.options.prefix}decimal to "." or ",".',
-            ),
-            (
-                np.abs(numbers.values) > LARGEST,
-                f"is infinite or beyond {LARGEST:g}.\nCorrect the cell, or empty it.",
-            ),
-        )
-        for cells, problem in problems:
-            if cells is not None and cells.any():
-                raise self.table.cell_error(int(cells.argmax()), position, problem)
-        return numbers.values
-
-    def _read_with_neighbours(self, position: int) -> FloatArray | None:
+    def _read_with_neighbours(self, position: int) -> Numbers | None:
         """Parse short columns many at a time: for each alone, the calls cost more than the work."""
-        size = _BLOCK_CELLS // max(len(self.table), 1)
+        rows = len(self.table)
+        size = _BLOCK_CELLS // max(rows, 1)
         if size > 1:
             start = position - position % size
             if start not in self._blocks:
                 block = self.table.columns[start : start + size]
-                text = pa.concat_arrays(block) if all(map(is_text, block)) else None
-                values = None if text is None else self._read_plain(text)
-                self._blocks[start] = None if values is None else values.reshape(len(block), -1)
-            if (parsed := self._blocks[start]) is not None:
-                return np.asarray(parsed[position - start])
+                is_alike = all(map(is_text, block))
+                self._blocks[start] = (
+                    self._read_plain(pa.concat_arrays(block)) if is_alike else None
+                )
+            if parsed := self._blocks[start]:
+                values = parsed.values[(position - start) * rows : (position - start + 1) * rows]
+                return Numbers(values, may_have_odd_gaps=parsed.may_have_odd_gaps)
         return self._read_plain(self.table.columns[position])
 
-    def _read_plain(self, text: pa.Array) -> FloatArray | None:
+    def _read_plain(self, text: pa.Array) -> Numbers | None:
         """Read the usual column, of bare numbers and gaps, without any regular expression."""
+        if not is_text(text):
+            return Numbers(_to_floats(text))
         # Arrow finishes a cast before it reports a failure, and failures are slow.
         if len(text) > _TRIED_FIRST and self._read_plain(text[:_TRIED_FIRST]) is None:
             return None
         bounds, characters = raw_text(text)
         if not len(characters):
-            return np.full(len(text), np.nan)
+            return Numbers(np.full(len(text), np.nan))
         # Only a cell that does not end in a digit can be a gap.
         ends_in_digit = characters.take(bounds[1:] - 1) - ord("0") < 10
         is_present = ends_in_digit & (bounds[1:] > bounds[:-1])
-        validity = None
+        validity, gaps = None, set()
         if not is_present.all():
-            gaps = text.take(np.flatnonzero(~is_present)).unique().to_pylist()
-            if not all(gap.lower() in self._missing for gap in gaps):
+            gaps = set(map(str.lower, text.take(np.flatnonzero(~is_present)).unique().to_pylist()))
+            if not gaps <= self._missing:
                 return None
             validity = pa.py_buffer(np.packbits(is_present, bitorder="little"))
         if self.mark is None and not self._trusts_points and ord(".") in characters:
@@ -130,32 +154,62 @@ class NumberReader:
         digits = _swap_marks(characters) if self.mark == "," else characters
         buffers = pa.py_buffer(bounds), pa.py_buffer(digits), validity
         with suppress(pa.ArrowInvalid):
-            return _to_floats(pa.StringArray.from_buffers(len(text), *buffers))
+            values = _to_floats(pa.StringArray.from_buffers(len(text), *buffers))
+            return Numbers(values, may_have_odd_gaps=not gaps <= self._declared)
         return None
 
-    def _read_any(self, column: pa.Array, unit: str) -> Numbers:
+    def _read_any(self, column: pa.Array, unit: str, scale: Sequence[float]) -> Numbers:
         cells, rows = distinct(column)
-        if unit:
-            cells = [without_unit(cell, unit) for cell in cells]
-        options = [readings(cell) for cell in cells]
-        mark = self.table.options.decimal or evident_mark(options) or self.mark
-        values = np.full(len(cells), np.nan)
-        words, doubts = np.zeros((2, len(cells)), dtype=np.bool_)
-        for i, (cell, by_mark) in enumerate(zip(cells, options, strict=True)):
-            if not by_mark:
-                words[i] = cell.lower() not in self._missing
-            elif mark in by_mark:
-                values[i] = by_mark[mark]
-            elif len(set(by_mark.values())) == 1 or (self._trusts_points and "," not in cell):
-                values[i] = next(iter(by_mark.values()))
-            else:
-                doubts[i] = True
-        numbers = ~np.isnan(values) | doubts
-        # Most rows may say "<0.5" in a column whose other values are all measurements.
-        is_numeric = numbers[rows].sum() >= words[rows].sum() or (
-            numbers.sum() > _NUMBERS_PER_WORD * words.sum()
+        limits = list(map(split_limit, cells))
+        bare = [without_unit(cell, unit) if unit else cell for cell, _ in limits]
+        options = list(map(readings, bare))
+        values = self._choose(bare, options, scale)
+        is_number = np.array(list(map(bool, options)), dtype=np.bool_)
+        is_limit = is_number & [direction is not None for _, direction in limits]
+        for i in np.flatnonzero(is_limit):
+            values[i] = beyond(float(values[i]), limits[i][1] or 0)
+        is_gap = np.array([cell.lower() in self._missing for cell in cells], dtype=np.bool_)
+        values[is_gap] = np.nan
+        words, exact = ~is_number & ~is_gap, is_number & ~is_limit
+        # Limits with no exact value beside them are bands, such as "<50" and "≥50".
+        if not exact.any() and not self._follows:
+            words |= is_limit
+        is_numeric = exact[rows].sum() >= words[rows].sum() or (
+            exact.sum() > _NUMBERS_PER_WORD * words.sum()
         )
-        return Numbers(values[rows], words[rows], doubts[rows], bool(is_numeric))
+        doubts = is_number & ~is_gap & np.isnan(values)
+        has_limits = bool((is_limit & ~is_gap).any())
+        return Numbers(values[rows], words[rows], doubts[rows], bool(is_numeric), has_limits, True)
+
+    def _choose(
+        self, cells: list[str], options: list[dict[str, float]], scale: Sequence[float]
+    ) -> FloatArray:
+        """Give each cell the one of its readings that is meant, or NaN."""
+        given = self.table.options.decimal
+        mark = given or (None if self._follows else evident_mark(options)) or self.mark
+        trusted = mark or ("." if self._trusts_points else None)
+        values, unsettled = np.full(len(cells), np.nan), []
+        for i, (cell, by_mark) in enumerate(zip(cells, options, strict=True)):
+            if len(set(by_mark.values())) == 1:
+                values[i] = next(iter(by_mark.values()))
+            elif by_mark and trusted and (given or trusted in cell):
+                values[i] = by_mark[trusted]
+            elif by_mark:
+                unsettled.append(i)
+        if unsettled and not self._follows and (np.floor(values) < values).any():
+            scale = np.nanmin(values), np.nanmax(values)
+        for i in unsettled:
+            fits = [m for m, value in options[i].items() if not scale or is_on_scale(value, scale)]
+            if mark in fits or (mark is None and len(fits) == 1):
+                values[i] = options[i][mark or fits[0]]
+        return values
+
+
+def is_on_scale(value: float, scale: Sequence[float]) -> bool:
+    """Tell whether a value's size is within ten times that of some value in a range."""
+    low, high = scale
+    smallest, largest = max(low, -high, 0), max(-low, high)
+    return smallest / _ON_SCALE <= abs(value) <= largest * _ON_SCALE
 
 
 def _swap_marks(characters: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -1,0 +1,142 @@
+"""Columns of levels: plain categories, ticks and ordered scales."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from knnflow.data.cleaning.gaps import level_among_gaps
+from knnflow.data.cleaning.identifiers import DATE, MANY_VALUES
+from knnflow.data.cleaning.ledger import Step
+from knnflow.data.cleaning.levels import Levels, match_levels, read_levels
+from knnflow.data.cleaning.verdicts import Category, Measurement, Unreadable, Unused, Verdict
+from knnflow.data.names import fold, quote, quote_some
+from knnflow.data.reading.cells import distinct, is_text
+from knnflow.data.reading.table import Table
+from knnflow.errors import UserError
+from knnflow.method.arrays import IntArray
+
+MAX_GUESSED_LEVELS = 50
+MAX_LEVELS = 1_000
+
+_BLOCK_COLUMNS = 200
+_BLOCK_CELLS = 1_000_000
+_FEWEST_IN_A_BLOCK = 20
+_ROWS_PER_LEVEL = 2
+_TICK = Step("encoded", "tick", "a mark means yes, and an empty cell no")
+
+
+def as_category(
+    table: Table, position: int, missing: frozenset[str], *, may_guess: bool
+) -> Verdict:
+    """Read a column as a category. `may_guess` lets the column show that a gap is a level."""
+    column, steps = table.columns[position], []
+    levels = read_levels(column, missing)
+    if may_guess and (word := level_among_gaps(levels)):
+        levels = read_levels(column, missing - {fold(word)})
+        reason = f"{quote(word)} is a level like the others; data.missing by column undoes this"
+        steps.append(Step("kept", "gap_is_level", reason))
+    if may_guess and len(levels.names) == 1 and "" in levels.gaps:
+        ticks = read_levels(column, missing - {""})
+        if ticks.counts.min() > 1:
+            levels, steps = ticks, [_TICK]
+    if len(levels.names) > MAX_LEVELS:
+        raise UserError(
+            f"{table.source}, column {quote(table.names[position])}: {len(levels.names):,} "
+            f"different values are past the limit of {MAX_LEVELS:,} for a category.\n"
+            "Take the column out of data.features and data.categorical."
+        )
+    if len(levels.names) < 2:
+        return _no_variety(len(levels.names))
+    return Category(levels.names, levels.codes, [*steps, *spelling_steps(levels)])
+
+
+def spelling_steps(levels: Levels) -> list[Step]:
+    """Say which spellings were merged, and which were read as missing."""
+    steps = []
+    if levels.merged:
+        merges = [f"{quote_some(same)} as {quote(name)}" for name, same in levels.merged.items()]
+        steps.append(Step("encoded", "spellings", "stray spellings were merged", "; ".join(merges)))
+    if words := [word for word in levels.gaps if word]:
+        steps.append(Step("missing", "gap_words", f"{quote_some(words)} read as missing"))
+    return steps
+
+
+def known_codes(
+    column: pa.Array, levels: Sequence[str], missing: Collection[str]
+) -> tuple[IntArray, IntArray]:
+    """Give each row's position among known levels or -1, and the rows that hold something else."""
+    cells, rows = distinct(column)
+    found = match_levels(cells, levels)
+    codes = np.array([-1 if code is None else code for code in found], dtype=np.int64)
+    is_filled = np.array([fold(cell) not in missing for cell in cells], dtype=np.bool_)
+    return codes[rows], np.flatnonzero((is_filled & (codes < 0))[rows])
+
+
+def as_ordered(
+    table: Table, position: int, order: Sequence[str], missing: frozenset[str]
+) -> Verdict:
+    """Read a column as the rank of each level in `order`, from 1."""
+    codes, others = known_codes(table.columns[position], order, missing)
+    if len(others):
+        cells = np.isin(np.arange(len(table)), others)
+        remedy = (
+            "Add it to data.ordered or data.missing, or list the column under data.categorical."
+        )
+        return Unreadable(cells, f"is not among the ordered levels {quote_some(order)}", remedy)
+    if (count := len(np.unique(codes[codes >= 0]))) < 2:
+        return _no_variety(count)
+    step = Step("encoded", "ordered", "ordered levels became 1, 2, ...", quote_some(order, most=12))
+    return Measurement(np.where(codes < 0, np.nan, codes + 1.0), {"order": list(order)}, [step])
+
+
+def _no_variety(levels: int) -> Unused:
+    return Unused("constant", "the same in every row") if levels else Unused("empty", "empty")
+
+
+def categories_in_bulk(
+    table: Table, positions: Sequence[int], missing: frozenset[str]
+) -> Iterator[tuple[int, Category]]:
+    """Read the plain categories of a wide table, such as genotypes, many columns at a time.
+
+    Columns that share a few short words are read as one. Any other is left out.
+    """
+    size = min(_BLOCK_COLUMNS, _BLOCK_CELLS // len(table))
+    if min(size, len(positions)) < _FEWEST_IN_A_BLOCK:
+        return
+    texts = [i for i in positions if is_text(table.columns[i])]
+    for start in range(0, len(texts), size):
+        block = texts[start : start + size]
+        if len(block) >= _FEWEST_IN_A_BLOCK and _is_short_word(table.columns[block[-1]][0].as_py()):
+            yield from _read_block(table, block, missing)
+
+
+def _is_short_word(cell: str) -> bool:
+    has_letters_or_bars = any(c.isalpha() or c in "/|" for c in cell) and " " not in cell
+    is_number = cell[:1].isdigit() and not set("/|") & set(cell)
+    return not cell or (has_letters_or_bars and not is_number and not DATE.fullmatch(cell))
+
+
+def _read_block(
+    table: Table, block: Sequence[int], missing: frozenset[str]
+) -> Iterator[tuple[int, Category]]:
+    cells = pa.concat_arrays([table.columns[i] for i in block])
+    if len(cells[:: len(table) // 10 + 1].unique()) > MAX_GUESSED_LEVELS:
+        return
+    shared = read_levels(cells, missing)
+    if shared.merged or len(shared.names) > MAX_GUESSED_LEVELS:
+        return
+    # The last place of each column's counts is for its gaps.
+    width, columns = len(shared.names) + 1, np.arange(len(block))[:, np.newaxis]
+    places = shared.codes.reshape(len(block), -1) % width + columns * width
+    counts = np.bincount(places.ravel(), minlength=len(block) * width).reshape(-1, width)
+    is_used = counts[:, :-1] > 0
+    own_codes = np.column_stack([is_used.cumsum(axis=1) - 1, np.full(len(block), -1)])
+    codes, used = own_codes.ravel()[places], is_used.sum(axis=1)
+    is_word = np.array([_is_short_word(name) or name in ("-", "--") for name in shared.names], bool)
+    is_plain = (used > 1) & (used < MANY_VALUES) & ~is_used[:, ~is_word].any(axis=1)
+    is_plain &= len(table) - counts[:, -1] >= _ROWS_PER_LEVEL * used
+    steps = spelling_steps(shared)
+    for i in np.flatnonzero(is_plain).tolist():
+        levels = [name for name, on in zip(shared.names, is_used[i].tolist(), strict=True) if on]
+        yield block[i], Category(levels, codes[i], steps if counts[i, -1] else ())

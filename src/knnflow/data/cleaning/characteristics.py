@@ -1,0 +1,118 @@
+"""The user's own variables by class: the first table of a paper."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from knnflow.data.cleaning.schema import Recipe
+from knnflow.method.arrays import FloatArray, IntArray
+
+MOST_CLASSES = 20
+OTHER_CLASSES = "(other classes)"
+
+_BLOCK_CELLS = 2_000_000
+_MEASURES = ("missing", "count", "share", "median", "q1", "q3", "mean", "sd")
+
+
+def count_missing(values: FloatArray, recipes: Mapping[str, Recipe]) -> int:
+    """Count the gaps once for each column, however many features it gives."""
+    one_each = {recipe["column"]: place for place, recipe in enumerate(recipes.values())}
+    return int(np.isnan(values).sum(axis=0)[list(one_each.values())].sum())
+
+
+def describe_by_class(
+    values: FloatArray, recipes: Mapping[str, Recipe], labels: "pd.Series[str]"
+) -> pd.DataFrame:
+    """Describe each variable in all rows, and then in each class.
+
+    Returns
+    -------
+    DataFrame
+        A line for each number, or for each level of a category, and each class.
+
+        `variable`, `level`
+            The column's name, and the level, which is null for a number.
+        `label`
+            The class, or null for all rows. Past the 20 largest, classes are pooled.
+        `rows`, `missing`
+            The rows of the class, and those of them that have no value.
+        `count`, `share`
+            For a level: its rows, and their share of those that have a value.
+        `median`, `q1`, `q3`, `mean`, `sd`
+            For a number.
+    """
+    sizes = labels.value_counts().sort_index()
+    shown = sorted(sizes.nlargest(MOST_CLASSES).index)
+    members = {name: np.flatnonzero(labels == name) for name in shown}
+    if len(sizes) > len(shown):
+        members[OTHER_CLASSES] = np.flatnonzero(~labels.isin(shown))
+    classes = [np.arange(len(labels)), *members.values()]
+    variables, levels, places, marks = _lines(recipes)
+    measures = np.full((len(places), len(classes), len(_MEASURES)), np.nan)
+    size = max(_BLOCK_CELLS // len(values), 1)
+    for is_number in (True, False):
+        lines = np.flatnonzero(np.isnan(marks) == is_number)
+        for start in range(0, len(lines), size):
+            block = lines[start : start + size]
+            cells = values.T[places[block]]
+            for i, rows in enumerate(classes):
+                own = cells.take(rows, axis=1) if i else cells
+                measures[block, i] = (
+                    _of_numbers(own) if is_number else _of_levels(own, marks[block])
+                )
+    line, group = np.divmod(np.arange(len(places) * len(classes)), len(classes))
+    frame = pd.DataFrame(
+        {
+            "variable": pd.array(variables, "str").take(line),
+            "level": pd.array(levels, "str").take(line),
+            "label": pd.array([None, *members], "str").take(group),
+            "rows": np.array(list(map(len, classes)))[group],
+            **dict(zip(_MEASURES, measures.reshape(-1, len(_MEASURES)).T, strict=True)),
+        }
+    )
+    return frame.astype({"missing": "int64", "count": "Int64"})
+
+
+def _lines(
+    recipes: Mapping[str, Recipe],
+) -> tuple[list[str], list[str | None], IntArray, FloatArray]:
+    """List each line's variable and level, and the feature and its value that mark the level."""
+    lines: list[tuple[str, str | None, int, float]] = []
+    for place, recipe in enumerate(recipes.values()):
+        column = recipe["column"]
+        if "order" in recipe:
+            lines += [(column, name, place, i) for i, name in enumerate(recipe["order"], 1)]
+        elif "level" not in recipe:
+            lines.append((column, None, place, np.nan))
+        else:
+            if len(recipe["levels"]) == 2:
+                lines.append((column, recipe["levels"][0] or "(empty)", place, 0))
+            lines.append((column, recipe["level"], place, 1))
+    variables, levels, places, marks = zip(*lines, strict=True)
+    return list(variables), list(levels), np.array(places), np.array(marks, dtype=np.float64)
+
+
+def _of_levels(cells: FloatArray, marks: FloatArray) -> FloatArray:
+    measures = np.full((len(cells), len(_MEASURES)), np.nan)
+    missing, count = np.isnan(cells).sum(axis=1), (cells == marks[:, np.newaxis]).sum(axis=1)
+    with np.errstate(invalid="ignore"):
+        measures[:, :3] = np.column_stack([missing, count, count / (cells.shape[1] - missing)])
+    return measures
+
+
+def _of_numbers(cells: FloatArray) -> FloatArray:
+    # NumPy's nanquantile goes column by column. Sorting puts the gaps last in all at once.
+    ordered, missing = np.sort(cells, axis=1), np.isnan(cells).sum(axis=1)
+    filled = cells.shape[1] - missing
+    places = np.maximum(filled - 1, 0)[:, np.newaxis] * np.array([0.5, 0.25, 0.75])
+    below, above = (
+        np.take_along_axis(ordered, side(places).astype(np.int64), axis=1)
+        for side in (np.floor, np.ceil)
+    )
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = np.nansum(cells, axis=1) / filled
+        squares = np.nansum((cells - mean[:, np.newaxis]) ** 2, axis=1)
+        sd = np.sqrt(squares / np.maximum(filled - 1, 0))
+    quantiles, no_count = below + (above - below) * (places % 1), np.full((len(cells), 2), np.nan)
+    return np.column_stack([missing, no_count, quantiles, mean, sd])

@@ -1,0 +1,103 @@
+"""Cells that stand for no value, and cells that only look as if they did."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from knnflow.data.cleaning.levels import Levels
+from knnflow.data.names import fold
+from knnflow.data.reading.cells import MISSING, distinct, is_text
+from knnflow.data.reading.notation import readings
+from knnflow.method.arrays import FloatArray
+
+GAP = "NaN"
+"""What a cell is rewritten as, to be missing."""
+NINES = frozenset(
+    sign * float("9" * digits + fraction)
+    for sign in (1, -1)
+    for digits in range(1, 10)
+    for fraction in ("", ".9", ".99")
+    if digits > 1 or (sign < 0 and not fraction)
+)
+
+_FAR = 3
+_FEW_GRADES = 6
+_COMMON = 0.05
+_FEWEST_VALUES = 20
+_STEPS_TO_ZERO = 5
+
+
+def missing_words(extra: Iterable[str]) -> frozenset[str]:
+    """Return the folded spellings of a missing category."""
+    return MISSING | {fold(word) for word in extra}
+
+
+def rewrite(column: pa.Array, meanings: Mapping[str, str]) -> pa.Array:
+    """Replace each cell whose folded text is a key of `meanings`."""
+    if not meanings:
+        return column
+    if is_text(column):
+        cells, rows = distinct(column)
+        return pa.array([meanings.get(fold(cell), cell) for cell in cells], pa.string()).take(rows)
+    codes = [value for word in meanings for value in readings(word).values()]
+    is_gap = pc.is_in(column.cast(pa.float64(), safe=False), pa.array(codes, pa.float64()))
+    return pc.if_else(is_gap, None, column)
+
+
+def is_far_code(value: float, low: float, high: float) -> bool:
+    """Tell whether a value is all nines, and far outside the range of the real values."""
+    return value in NINES and max(low - value, value - high) > _FAR * (high - low) > 0
+
+
+def find_code(values: FloatArray, low: float, high: float) -> float | None:
+    """Find a code for a missing value, such as -999, at either end of a column's range."""
+    for code in NINES.intersection((low, high)):
+        others = values[~np.isin(values, (low, high) if low in NINES and high in NINES else code)]
+        if np.isnan(others).all():
+            continue
+        lowest, highest = np.nanmin(others), np.nanmax(others)
+        is_repeated = np.count_nonzero(values == code) > 1
+        is_the_only_negative = code < -9 and lowest >= 0
+        if is_far_code(code, lowest, highest) and (is_repeated or abs(code) > 100):
+            return code
+        if is_the_only_negative and (is_repeated or code < -100):
+            return code
+    return None
+
+
+def means_zero(word: str, share: float, values: FloatArray) -> bool:
+    """Tell whether `none` or `-` is the lowest step of a scale of whole numbers that lacks a 0."""
+    steps = np.unique(values[~np.isnan(values)])
+    if word not in ("none", "-") or share < _COMMON or len(steps) < 2:
+        return False
+    starts_above_zero = 0 < steps[0] <= 2 * np.median(np.diff(steps)) and not (steps % 1).any()
+    return bool(starts_above_zero and (word == "none" or len(steps) <= _FEW_GRADES))
+
+
+def level_among_gaps(levels: Levels) -> str | None:
+    """Find `NA` among codes such as `EU` and `AS`, or `Na` among `K` and `Ca`."""
+    names, gaps = levels.names, np.count_nonzero(levels.codes < 0)
+    for word, shape in (("NA", r"([A-Z])(?!\1)[A-Z]"), ("Na", "[A-Z][a-z]?")):
+        if word in levels.gaps and names and all(re.fullmatch(shape, name) for name in names):
+            is_common = 2 * gaps >= levels.counts.mean()
+            if is_common and any(len(name) == 2 and name != "No" for name in names):
+                return word
+    return None
+
+
+def odd_zeros(names: Sequence[str], values: FloatArray) -> list[str]:
+    """Name the columns whose zeros stand far outside their other values."""
+    found = []
+    for position in np.flatnonzero(np.fmin.reduce(values, axis=0) == 0).tolist():
+        column = values[:, position]
+        others = column[column > 0]
+        steps = np.unique(others)
+        if len(steps) >= _FEWEST_VALUES:
+            # Counts and amounts run down to zero; a measurement stops many steps short of it.
+            step = np.median(np.diff(steps[:_FEWEST_VALUES]))
+            if steps[0] > _STEPS_TO_ZERO * step and steps[0] > 0.1 * np.median(others):
+                found.append(names[position])
+    return found

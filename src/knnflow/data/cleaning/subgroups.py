@@ -1,0 +1,131 @@
+"""The columns by which a report breaks its validation down."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from knnflow.data.cleaning.categories import MAX_GUESSED_LEVELS, known_codes
+from knnflow.data.cleaning.columns import ColumnJudge
+from knnflow.data.cleaning.encoding import encode
+from knnflow.data.cleaning.levels import read_levels
+from knnflow.data.cleaning.schema import find_columns
+from knnflow.data.cleaning.settings import Settings
+from knnflow.data.cleaning.sources import Sources, read_sources
+from knnflow.data.cleaning.verdicts import Category, Measurement, Unreadable, refuse
+from knnflow.data.names import quote
+from knnflow.data.reading.table import Table
+from knnflow.errors import UserError
+from knnflow.method.arrays import FloatArray
+
+_MOST_NUMBERS_AS_LEVELS = 10
+_RANGES = 3
+
+
+def read_subgroups(path: Path | None, names: Sequence[str], **given: Any) -> pd.DataFrame:
+    """Give every row of the study's files its level in each named column.
+
+    The keywords are those of `load_and_clean`. A number with more than ten values is cut into
+    three ranges of about as many rows.
+
+    Returns
+    -------
+    DataFrame
+        `row`, numbered as in the clean table's samples, and one column of text for each name, null
+        where the cell is missing. Each one's levels are listed in order under `attrs["levels"]`.
+
+    Raises
+    ------
+    UserError
+        If a column is absent, or has too many different values.
+    """
+    settings = Settings(**given)
+    sources = read_sources(path, settings)
+    # A subgroup is read as it would be if nothing had been said about the features.
+    roles = replace(sources.roles, features=None)
+    judge = ColumnJudge(sources.table, roles, settings.missing_everywhere)
+    tables = [table for table in (sources.table, sources.holdout) if table is not None]
+    frame = pd.DataFrame({"row": np.concatenate([table.rows for table in tables])})
+    frame.attrs["levels"] = {}
+    for name in names:
+        if name == "row":
+            raise UserError('report.subgroups: "row" is taken.\nGive that column by its position.')
+        position = sources.table.position(name, setting="report.subgroups")
+        levels = _read_column(judge, sources, position, settings.missing_everywhere)
+        frame[name], frame.attrs["levels"][name] = levels.astype("str"), list(levels.categories)
+    return frame
+
+
+def _read_column(
+    judge: ColumnJudge, sources: Sources, position: int, missing: list[str]
+) -> "pd.Categorical[str]":
+    table, other, verdict = sources.table, sources.holdout, judge.judge(position)
+    name = table.names[position]
+    if isinstance(verdict, Unreadable):
+        refuse(table, {position: verdict})
+    if isinstance(verdict, Measurement) and "order" not in verdict.facts:
+        values = verdict.values
+        if other is not None:
+            habits = {
+                "missing": missing,
+                "decimal": judge.reader.mark,
+                "separator": table.separator,
+            }
+            schema = {"features": {name: {"column": name, **verdict.facts}}, **habits}
+            values = np.concatenate([values, encode(other, schema, [name]).values[:, 0]])
+        return _as_ranges(values)
+    if isinstance(verdict, Measurement):
+        levels = verdict.facts["order"]
+    elif isinstance(verdict, Category):
+        levels = verdict.levels
+    else:
+        levels = read_levels(table.columns[position], judge.missing).names
+    columns = [table.columns[position]]
+    if other is not None:
+        columns.append(other.columns[find_columns(other, [name])[0]])
+        unseen = columns[1].take(known_codes(columns[1], levels, judge.missing)[1])
+        levels = [*levels, *read_levels(unseen, judge.missing).names]
+    _check_count(table, name, len(levels))
+    codes = np.concatenate([known_codes(column, levels, judge.missing)[0] for column in columns])
+    return pd.Categorical.from_codes(
+        codes, pd.Index([level or "(empty)" for level in levels], dtype="str")
+    )
+
+
+def _check_count(table: Table, name: str, count: int) -> None:
+    if count > min(MAX_GUESSED_LEVELS, max(len(table) / 2, 2)):
+        raise UserError(
+            f"report.subgroups: {quote(name)} has {count:,} different values, too many to compare."
+            "\nName a column with a few levels, such as sex or site."
+        )
+
+
+def _as_ranges(values: FloatArray) -> "pd.Categorical[str]":
+    filled = values[~np.isnan(values)]
+    highs = np.unique(filled)
+    lows = highs
+    if len(highs) > _MOST_NUMBERS_AS_LEVELS:
+        steps, shares = highs, np.arange(1, _RANGES + 1) / _RANGES
+        highs = np.unique(np.quantile(filled, shares, method="lower"))
+        lows = np.append(steps[0], steps[np.searchsorted(steps, highs[:-1], "right")])
+    # As few digits as keep all the ends apart.
+    ends = np.unique([lows, highs])
+    digits = next(
+        d for d in range(4, 18) if all(_write(a, d) != _write(b, d) for a, b in pairwise(ends))
+    )
+    names = [
+        _write(low, digits) if low == high else f"{_write(low, digits)} to {_write(high, digits)}"
+        for low, high in zip(lows, highs, strict=True)
+    ]
+    codes = np.where(np.isnan(values), -1, np.searchsorted(highs, values))
+    return pd.Categorical.from_codes(codes, pd.Index(names))
+
+
+def _write(value: float, digits: int) -> str:
+    if value % 1 == 0:
+        return f"{value:.0f}"
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
