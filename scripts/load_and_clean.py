@@ -2,8 +2,6 @@
 
 from hashlib import sha256
 
-import numpy as np
-
 from knnflow.data.cleaning.clean_table import load_and_clean
 from knnflow.data.stored.files import write_json
 from knnflow.data.stored.parquet import write_matrix, write_table
@@ -17,6 +15,7 @@ def main(job: Job) -> None:
     write_table(job.output.samples, table.samples)
     write_matrix(job.output.features, table.feature_names, table.values)
     write_table(job.output.ledger, table.ledger)
+    write_table(job.output.characteristics, table.characteristics)
     write_json(job.output.schema, table.schema)
     digests = job.table_digests
     facts = {
@@ -24,7 +23,7 @@ def main(job: Job) -> None:
         "rows_in_file": table.rows_in_file,
         "features": len(table.feature_names),
         "variables": len({recipe["column"] for recipe in table.schema["features"].values()}),
-        "missing_cells": int(np.isnan(table.values).sum()),
+        "missing_cells": table.missing_cells,
         "notes": [finding.text for finding in table.findings],
         "findings": [finding._asdict() for finding in table.findings],
         "digests": {

@@ -97,7 +97,7 @@ def test_the_predict_setting_and_the_command_agree(study):
     main(["predict", *map(str, files), "--explain"])
 
     predicted = pd.read_parquet(study / "out.parquet")
-    assert list(predicted) == ["row", "id", "predicted", "share_No", "share_Yes", "far"]
+    assert list(predicted) == ["row", "id", "predicted", "share_No", "share_Yes", "far", "note"]
     assert predicted.equals(pd.read_parquet(study / "results/predict/new_cases.parquet"))
     assert set(pd.read_parquet(study / "out.explain-neighbours.parquet")["row"]) == set(
         predicted["row"]

@@ -24,7 +24,7 @@ def test_predicting_the_holdout_reproduces_the_validation(model, finished_study)
     expected = pd.read_parquet(finished_study / "results/validate/predictions.parquet")
     predicted = model.predict(finished_study / "patients.csv")
     held_out = predicted[predicted["row"].isin(expected["row"])].reset_index(drop=True)
-    pd.testing.assert_frame_equal(held_out, expected.drop(columns="label"))
+    pd.testing.assert_frame_equal(held_out.drop(columns="note"), expected.drop(columns="label"))
 
 
 def test_a_prediction_depends_on_no_other_row_and_no_column_order(model):
@@ -70,7 +70,7 @@ def test_an_explanation_lists_the_true_neighbours_and_the_deciding_feature(wisco
 def test_a_model_of_format_1_still_opens_and_predicts_as_it_did():
     predicted = load_model(FORMAT_1 / "model").predict(FORMAT_1 / "cases.csv")
     expected = pd.read_csv(FORMAT_1 / "predictions.csv", dtype={"id": "str"})
-    pd.testing.assert_frame_equal(predicted, expected)
+    pd.testing.assert_frame_equal(predicted.drop(columns="note"), expected)
 
 
 def edit_description(folder, **changes):

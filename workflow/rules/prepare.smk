@@ -10,6 +10,7 @@ rule load_and_clean:
         samples=RESULTS / "clean/samples.parquet",
         features=RESULTS / "clean/features.parquet",
         ledger=RESULTS / "clean/ledger.parquet",
+        characteristics=RESULTS / "clean/characteristics.parquet",
         schema=RESULTS / "clean/schema.json",
         table=RESULTS / "clean/table.json",
     log:

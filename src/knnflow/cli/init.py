@@ -52,7 +52,7 @@ def main(arguments: argparse.Namespace) -> None:
     from knnflow.data.cleaning.starter import class_counts, describe, starter_config
     from knnflow.data.names import match_name
     from knnflow.data.positive import plain_positive
-    from knnflow.data.stored.export import written_whole
+    from knnflow.data.stored.files import written_whole
 
     config: Path = arguments.config
     if os.path.lexists(config):

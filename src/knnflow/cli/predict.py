@@ -27,7 +27,8 @@ def add_command(commands: Any) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     """Carry the command out."""
-    from knnflow.data.stored.export import FORMATS, export_table, written_whole
+    from knnflow.data.stored.export import FORMATS, export_table
+    from knnflow.data.stored.files import written_whole
     from knnflow.saved_model import load_model
 
     out, table, file_format = arguments.out, arguments.table, given_options(arguments, *FILE_FORMAT)

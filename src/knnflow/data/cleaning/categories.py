@@ -1,6 +1,8 @@
 """Columns of levels: plain categories, ticks and ordered scales."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +13,8 @@ from knnflow.data.cleaning.ledger import Step
 from knnflow.data.cleaning.levels import Levels, match_levels, read_levels
 from knnflow.data.cleaning.verdicts import Category, Measurement, Unreadable, Unused, Verdict
 from knnflow.data.names import fold, quote, quote_some
-from knnflow.data.reading.cells import distinct, is_text
+from knnflow.data.reading.cells import MISSING_AMONG_NUMBERS, distinct, is_text
+from knnflow.data.reading.notation import is_number
 from knnflow.data.reading.table import Table
 from knnflow.errors import UserError
 from knnflow.method.arrays import IntArray
@@ -23,6 +26,7 @@ _BLOCK_COLUMNS = 200
 _BLOCK_CELLS = 1_000_000
 _FEWEST_IN_A_BLOCK = 20
 _ROWS_PER_LEVEL = 2
+_SHORT_WORD = re.compile(r"(?:[^\W\d]\S*|[\d.][/|][\d.]|--?)?")
 _TICK = Step("encoded", "tick", "a mark means yes, and an empty cell no")
 
 
@@ -107,14 +111,19 @@ def categories_in_bulk(
     texts = [i for i in positions if is_text(table.columns[i])]
     for start in range(0, len(texts), size):
         block = texts[start : start + size]
-        if len(block) >= _FEWEST_IN_A_BLOCK and _is_short_word(table.columns[block[-1]][0].as_py()):
-            yield from _read_block(table, block, missing)
+        if any(_starts_with_a_word(table.columns[i]) for i in block[:: _FEWEST_IN_A_BLOCK * 2]):
+            block = [i for i in block if _starts_with_a_word(table.columns[i])]
+            if len(block) >= _FEWEST_IN_A_BLOCK:
+                yield from _read_block(table, block, missing)
 
 
+def _starts_with_a_word(column: pa.Array) -> bool:
+    return _is_short_word(column[0].as_py())
+
+
+@lru_cache(maxsize=1_000)
 def _is_short_word(cell: str) -> bool:
-    has_letters_or_bars = any(c.isalpha() or c in "/|" for c in cell) and " " not in cell
-    is_number = cell[:1].isdigit() and not set("/|") & set(cell)
-    return not cell or (has_letters_or_bars and not is_number and not DATE.fullmatch(cell))
+    return bool(_SHORT_WORD.fullmatch(cell)) and not DATE.fullmatch(cell) and not is_number(cell)
 
 
 def _read_block(
@@ -133,8 +142,12 @@ def _read_block(
     is_used = counts[:, :-1] > 0
     own_codes = np.column_stack([is_used.cumsum(axis=1) - 1, np.full(len(block), -1)])
     codes, used = own_codes.ravel()[places], is_used.sum(axis=1)
-    is_word = np.array([_is_short_word(name) or name in ("-", "--") for name in shared.names], bool)
+    is_word = np.array([_is_short_word(name) for name in shared.names], bool)
     is_plain = (used > 1) & (used < MANY_VALUES) & ~is_used[:, ~is_word].any(axis=1)
+    has_a_word = np.array(
+        [name.lower() not in MISSING_AMONG_NUMBERS for name in shared.names], bool
+    )
+    is_plain &= is_used[:, has_a_word].any(axis=1)
     is_plain &= len(table) - counts[:, -1] >= _ROWS_PER_LEVEL * used
     steps = spelling_steps(shared)
     for i in np.flatnonzero(is_plain).tolist():

@@ -58,11 +58,6 @@ class CleanTable:
     findings: list[Finding]
 
     @property
-    def notes(self) -> list[str]:
-        """The words of the findings."""
-        return [finding.text for finding in self.findings]
-
-    @property
     def missing_cells(self) -> int:
         """The number of gaps in the user's own columns, however many features each gives."""
         return count_missing(self.values, self.schema["features"])

@@ -12,17 +12,19 @@ _MOST_VARIABLES = 64
 """Rows that agree in more variables than this never do so by chance."""
 _MOST_LEEWAY = 2.5
 _DEVIATIONS = 3
+_FEWEST_BLANKS = 10
 
 
 def link_copies(values: FloatArray) -> IntArray | None:
     """Give copies of a row one key and other rows -1, or `None` if chance explains them all."""
     keys = identical_rows(values)
-    if keys.max(initial=-1) < 0:
+    if keys.max(initial=-1) < 0 or _are_coincidences(values):
         return None
     is_blank = _is_blank(values, keys)
+    if is_blank.sum() < max(_FEWEST_BLANKS, len(values) / 20):
+        return keys
     keys[is_blank] = -1
-    others = values[~is_blank] if is_blank.any() else values
-    return None if keys.max() < 0 or are_coincidences(others) else keys
+    return None if keys.max() < 0 or _are_coincidences(values[~is_blank]) else keys
 
 
 def _is_blank(values: FloatArray, keys: IntArray) -> BoolArray:
@@ -54,7 +56,7 @@ def identical_rows(values: FloatArray) -> IntArray:
     return result
 
 
-def are_coincidences(values: FloatArray) -> bool:
+def _are_coincidences(values: FloatArray) -> bool:
     """Tell whether chance explains the pairs of identical rows that are there.
 
     Where rows coincide, others just miss. If two rows agree in a variable with probability q, then
@@ -108,8 +110,3 @@ def _if_varied(column: FloatArray | IntArray) -> Iterator[IntArray]:
 def _equal_pairs(hashes: NDArray[np.uint64]) -> float:
     counts = np.unique(hashes, return_counts=True)[1]
     return float(counts @ (counts - 1) / 2)
-
-
-def chance_explains_copies(columns: FloatArray, rows: int) -> bool:
-    """Like `are_coincidences`, for a matrix of features x rows."""
-    return are_coincidences(columns[:, :rows].T)

@@ -36,7 +36,7 @@ def read_subgroups(path: Path | None, names: Sequence[str], **given: Any) -> pd.
     -------
     DataFrame
         `row`, numbered as in the clean table's samples, and one column of text for each name, null
-        where the cell is missing. Each one's levels are listed in order under `attrs["levels"]`.
+        where the cell is missing.
 
     Raises
     ------
@@ -50,13 +50,12 @@ def read_subgroups(path: Path | None, names: Sequence[str], **given: Any) -> pd.
     judge = ColumnJudge(sources.table, roles, settings.missing_everywhere)
     tables = [table for table in (sources.table, sources.holdout) if table is not None]
     frame = pd.DataFrame({"row": np.concatenate([table.rows for table in tables])})
-    frame.attrs["levels"] = {}
     for name in names:
         if name == "row":
             raise UserError('report.subgroups: "row" is taken.\nGive that column by its position.')
         position = sources.table.position(name, setting="report.subgroups")
         levels = _read_column(judge, sources, position, settings.missing_everywhere)
-        frame[name], frame.attrs["levels"][name] = levels.astype("str"), list(levels.categories)
+        frame[name] = pd.Series(levels).astype("str")
     return frame
 
 

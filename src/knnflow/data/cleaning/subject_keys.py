@@ -72,17 +72,22 @@ class Key:
         return bool(self.sizes.var() > 1.25 * self.size * (self.size - 1))
 
     @property
+    def is_numbered(self) -> bool:
+        """Whether the values run from 1, 101 or 1001 with none left out."""
+        numbers = self.numbers
+        return numbers is not None and numbers[0] % 100 == 1 and np.ptp(numbers) < len(numbers)
+
+    @property
     def looks_issued(self) -> bool:
         """Whether the values seem handed out, as no category's or measurement's would."""
         count = len(self.sizes)
         if self.numbers is None:
             return self.is_id or (self.is_arranged and count >= 4 * self.size)
         steps = np.diff(self.numbers)
-        is_numbered = self.numbers[0] % 100 == 1 and (steps == 1).all()
         # Values this sparse would not recur by chance, unless they are rounded.
         is_sparse = np.median(steps) >= 5 * np.gcd.reduce(steps.astype(np.int64))
         return self.is_arranged or bool(
-            count >= _MANY and (is_numbered or (is_sparse and not self.has_favourites))
+            count >= _MANY and (self.is_numbered or (is_sparse and not self.has_favourites))
         )
 
 

@@ -187,16 +187,10 @@ def _other_features(rows: Rows, kept: IntArray, position: int, picked: IntArray)
     return rows.values[np.ix_(kept[picked], others[:: len(others) // _COMPARED_FEATURES + 1])]
 
 
-def _precedence(candidate: Subjects) -> tuple[bool, bool, bool, int, bool, int]:
+def _precedence(candidate: Subjects) -> tuple[int, ...]:
     """Try the likeliest first, and of those the finest."""
     key = candidate.key
-    is_number, ascends = key.numbers is not None, bool((np.diff(key.codes[:200]) >= 0).all())
-    is_unlikely = not key.is_arranged
-    return (
-        not candidate.is_named,
-        is_number,
-        is_unlikely,
-        -len(key.sizes),
-        not ascends,
-        candidate.position,
-    )
+    is_serial = key.numbers is None or key.is_numbered or key.numbers[0] >= 1_000
+    ascends = (np.diff(key.codes[:200]) >= 0).all()
+    likeliness = (candidate.is_named, key.numbers is None, key.is_arranged, is_serial)
+    return (*(not sign for sign in likeliness), -len(key.sizes), not ascends, candidate.position)

@@ -78,11 +78,6 @@ class Table:
     is_turned: bool = False
     """Whether these columns are the rows of the file."""
 
-    @property
-    def left_out(self) -> list[str]:
-        """The parts of the file that are not the table."""
-        return [remark.phrase for remark in self.remarks if remark.action == "ignored"]
-
     def with_remark(self, remark: Remark) -> "Table":
         """Add an entry for the ledger."""
         return replace(self, remarks=(*self.remarks, remark))

@@ -2,15 +2,13 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from knnflow.data.stored.files import written_whole
 from knnflow.data.stored.parquet import write_table
-from knnflow.errors import UserError
 
 FORMATS = (".csv", ".parquet")
 # A signed number is no formula, and classes are often named -1 and 1.
@@ -20,30 +18,23 @@ _VARIES = re.compile(r"share_|probability_|note\Z")
 _LONGEST_HEADER = 1_000_000
 
 
-@contextmanager
-def written_whole(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that replaces `path` only if the writing succeeds."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=path.parent) as staging:
-            yield Path(staging) / path.name
-            (Path(staging) / path.name).replace(path)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from None
-
-
 def export_table(path: Path, table: pd.DataFrame) -> None:
     """Write a table in the format that its name ends with."""
     with written_whole(path) as partial:
         if path.suffix.lower() == ".parquet":
             write_table(partial, table)
         else:
-            safe = table.copy()
-            for name in table.select_dtypes(exclude=["number", "bool"]).columns:
-                safe[name] = table[name].map(_as_text, na_action="ignore")
-            text = safe.to_csv(index=False)
-            # The byte-order mark is what makes Excel read accents rightly.
-            partial.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
+            partial.write_bytes(csv_bytes(table))
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """Write a table as CSV in which no text can become a formula."""
+    safe = table.copy()
+    for name in table.select_dtypes(exclude=["number", "bool"]).columns:
+        safe[name] = table[name].map(_as_text, na_action="ignore")
+    text = safe.to_csv(index=False)
+    # The byte-order mark is what makes Excel read accents rightly.
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
 def is_earlier_export(path: Path, columns: Sequence[str]) -> bool:
