@@ -95,6 +95,12 @@ def test_further_header_lines_are_no_rows(tmp_path, further):
     assert cells(table) == cells(read_text(tmp_path, CSV))
 
 
+def test_commented_lines_give_way_to_the_header_below_them(tmp_path):
+    above = "#Number,Mass,Dose,Y\n#STRING,NUMBER,NUMBER,STRING\n#1,1,1,1\n"
+    assert cells(read_text(tmp_path, above + CSV)) == cells(read_text(tmp_path, CSV))
+    assert len(read_text(tmp_path, "#" + CSV)) == 40
+
+
 def test_further_header_lines_are_no_rows_among_categories(tmp_path):
     rows = "first,adult,yes\ncrew,child,no\n" * 10
     assert len(read_text(tmp_path, "deck,age,y\nd,d,d\n,,class\n" + rows)) == 20

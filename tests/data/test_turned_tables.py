@@ -66,6 +66,9 @@ LAYOUTS = {
     "calls": interleaved("call", ["A", "P"] * 15),
     "detection p-values": interleaved("Detection Pval", 0.01),
     "GCT": "#1.2\n30\t8\n" + ANNOTATED.to_csv(sep="\t"),
+    "BIOM": "# From a biom file\n"
+    + MATRIX.assign(taxon="k_B; p_F").to_csv(sep="\t", index_label="#OTU ID"),
+    "featureCounts": MATRIX.assign(Chr=1, Start=9, End=99, Strand="+", Length=90).to_csv(),
     "comment": "# Counted by a program, version 2\n" + MATRIX.to_csv(sep="\t"),
     "trailing separators": PLAIN.replace("\n", ",\n"),
 }
@@ -86,8 +89,9 @@ def test_a_new_matrix_needs_no_sheet_to_give_the_same_columns(read, layout):
     assert_is_the_matrix(table)
 
 
-def test_one_new_sample_is_enough(read):
-    text = ANNOTATED[["probe", "S-0"]].assign(call="P").to_csv()
+@pytest.mark.parametrize("frame", [ANNOTATED[["probe", "S-0"]].assign(call="P"), MATRIX[["S-0"]]])
+def test_one_new_sample_is_enough(read, frame):
+    text = frame.to_csv()
     table = read(text, label=None, expected_names=GENES, every_row=True)
     assert (table.names, len(table)) == (["sample", *GENES], 1)
 
@@ -257,6 +261,10 @@ def test_a_copy_of_the_label_in_the_matrix_is_no_feature(read):
     table = read(LABELLED["last"].replace("ill", "stale"), SHEET)
     assert column(table, "y") == LABELS
     assert table.position("y in matrix", setting="test") in table.annotations
+
+
+def test_the_sheet_s_name_for_the_ids_may_be_used_for_groups(read):
+    assert column(read(PLAIN, SHEET, expected_names=["y", "patient"]), "patient") == IDS
 
 
 def test_the_sheet_may_be_in_the_same_workbook(read, tmp_path):

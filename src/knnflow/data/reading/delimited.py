@@ -20,14 +20,8 @@ import pyarrow.csv
 
 from knnflow.data.limits import MAX_BYTES, MAX_COLUMNS, check_shape
 from knnflow.data.reading.cells import is_text
-from knnflow.data.reading.layout import (
-    HEAD_ROWS,
-    Layout,
-    Record,
-    find_layout,
-    take_head,
-    usual_length,
-)
+from knnflow.data.reading.layout import Layout, find_layout
+from knnflow.data.reading.records import HEAD_ROWS, Record, take_head, usual_length
 from knnflow.data.reading.separator import detect_separator, given_separator
 from knnflow.data.reading.spare_rows import without_blank_rows
 from knnflow.data.reading.table import ReadOptions, Table, count_from_one

@@ -1,54 +1,21 @@
 """Where the table starts in a text file or a sheet, and whether it has a header."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median_low
-from typing import NamedTuple
 
 from knnflow.data.names import fold_loosely
-from knnflow.data.reading.cells import MISSING_AMONG_NUMBERS
 from knnflow.data.reading.notation import is_number
+from knnflow.data.reading.records import Record, is_word, usual_length
 from knnflow.data.reading.table import ReadOptions, Remark
 from knnflow.errors import UserError
 from knnflow.phrases import counted
 
-BLANK = "(?:[-=_][-=_+ ]{2,})?"
-HEAD_ROWS = 200
-_HEAD_CELLS = 500_000
-_FEWEST_HEAD_ROWS = 12
 _JUDGED_COLUMNS = 200
 _JUDGED_CELLS = 5_000
 _ROWS_TO_JUDGE_BY = 5
 _MOST_FURTHER_HEADERS = 4
-
-
-class Record(NamedTuple):
-    """The trimmed cells of one row, and the line on which it starts."""
-
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        """The number of cells that hold something."""
-        return len(self.cells) - self.cells.count("")
-
-    @property
-    def variety(self) -> int:
-        """The number of different things that the cells hold. A merged cell counts once."""
-        return len(set(self.cells) - {""})
-
-    @property
-    def reach(self) -> int:
-        """The number of cells up to the last that holds something."""
-        return next((i for i in range(len(self.cells), 0, -1) if self.cells[i - 1]), 0)
-
-    @property
-    def is_blank(self) -> bool:
-        """Whether the row is empty, or only a rule of dashes."""
-        return all(re.fullmatch(BLANK, cell) for cell in self.cells if cell)
 
 
 @dataclass(frozen=True)
@@ -62,24 +29,6 @@ class Layout:
     """The number of cells that a row must have."""
     remarks: tuple[Remark, ...]
     further_headers: Sequence[list[str]] = ()
-
-
-def take_head(records: Iterable[Record]) -> list[Record]:
-    """Take enough non-blank rows to judge the layout by."""
-    head, cells = [], 0
-    for record in records:
-        if not record.is_blank:
-            head.append(record)
-            cells += len(record.cells)
-        if len(head) == HEAD_ROWS or (cells > _HEAD_CELLS and len(head) >= _FEWEST_HEAD_ROWS):
-            break
-    return head
-
-
-def usual_length(records: Sequence[Record]) -> int:
-    """Return the commonest number of cells; of equally common ones, the largest."""
-    lengths = Counter(len(record.cells) for record in records)
-    return max(lengths, key=lambda length: (lengths[length], length))
 
 
 def count_expected(cells: Iterable[str], options: ReadOptions) -> int:
@@ -123,11 +72,6 @@ def find_layout(source: str, head: list[Record], options: ReadOptions) -> Layout
     return Layout(headings, body[len(further)].line, len(headings), tuple(remarks), further)
 
 
-def is_word(cell: str) -> bool:
-    """Tell whether a cell is neither a number nor a missing value."""
-    return cell.lower() not in MISSING_AMONG_NUMBERS and not is_number(cell)
-
-
 def _column(records: Sequence[Record], position: int) -> list[str]:
     return [record.cells[position] for record in records if position < len(record.cells)]
 
@@ -153,14 +97,16 @@ def _named_header(head: list[Record], numeric: list[int], options: ReadOptions) 
     if options.header is False:
         return None
     full = median_low(record.filled for record in head[len(head) // 2 :])
-    best, best_score = None, (0, 0)
+    best, best_score = None, (0, False, 0)
     for position, record in enumerate(head if options.skip_lines is None else head[:1]):
-        score = count_expected(record.cells, options), record.variety
+        # A row after "#" may be the header, but gives way to a plain one with the same names.
+        is_plain = not record.cells[0].startswith("#")
+        score = count_expected(record.cells, options), is_plain, record.variety
         if score[0] and score > best_score:
             best, best_score = position, score
         numbers, words = _tally_where_numeric(record, numeric)
         is_done = best is not None and record.variety == record.filled
-        if record.filled >= full and (numbers > words or is_done) and record.filled > 2:
+        if is_plain and record.filled >= max(full, 3) and (numbers > words or is_done):
             break
     return best
 
@@ -178,7 +124,10 @@ def _first_full_row(head: list[Record], numeric: list[int], options: ReadOptions
         is_narrow = 2 * record.filled <= full or record.cells[0].startswith("# ")
         tops_a_header = record.variety < below.variety and _tally(below.cells)[0] == 0 and numeric
         # Every full row of a turned table counts, since it may hold the label or the ids.
-        if not is_narrow if options.transpose else is_data or not (is_narrow or tops_a_header):
+        if options.transpose:
+            if not is_narrow or (not record.cells[0] and record.reach == below.reach == 2):
+                return position
+        elif is_data or not (is_narrow or tops_a_header):
             return position
     return len(head) - 1
 

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from knnflow.data.limits import check_shape
 from knnflow.data.names import NameIndex, quote, quote_some
 from knnflow.data.reading.cells import read_ids
-from knnflow.data.reading.layout import is_word
+from knnflow.data.reading.layout import count_expected
+from knnflow.data.reading.records import is_word
 from knnflow.data.reading.table import Remark, Table
 from knnflow.errors import UserError
 from knnflow.phrases import counted
@@ -48,17 +49,17 @@ def join_sheet(table: Table, sheet: Table) -> Table:
     _refuse_repeats(sheet, match.other)
     own_id, n_matched = match.own.position, len(match.rows) - match.rows.null_count
 
-    # A second copy of the label would be a feature that gives it away.
-    roles = [name for name in (options.label, *options.expected_names) if name]
-    in_sheet = [name for name in roles if sheet.index.find(name)]
-    copies = {position for name in in_sheet for position in _find(table, name)} - {own_id}
     headings = list(table.headings or table.names)
+    # A second copy of the label would be a feature that gives it away.
+    has_label = options.label and sheet.index.find(options.label)
+    copies = set(_find(headings, options.label or "") if has_label else ()) - {own_id}
     for position in copies:
         headings[position] += f" in {table.source}"
-    if options.id and not _find(table, options.id):
+    if options.id and not _find(headings, options.id):
         headings[own_id] = options.id
-    is_wanted = any(match.other.position in sheet.index.find(name) for name in in_sheet)
-    skips_id = not is_wanted or bool(replace(table, headings=headings).index.find(match.other.name))
+    # The sheet's own name for the ids is kept only for a setting that uses it, as for groups.
+    name = match.other.name
+    skips_id = not count_expected([name], options) or bool(_find(headings, name))
     added = [i for i in range(len(sheet.columns)) if not (skips_id and i == match.other.position)]
     places = {position: place for place, position in enumerate(added, len(table.columns))}
     check_shape(f"{table.source}, with {sheet.source},", len(table), len(headings) + len(added))
@@ -77,9 +78,9 @@ def join_sheet(table: Table, sheet: Table) -> Table:
     return joined.take(np.flatnonzero(match.rows.is_valid().to_numpy(zero_copy_only=False)))
 
 
-def _find(table: Table, name: str) -> list[int]:
+def _find(headings: list[str], name: str) -> list[int]:
     """Find a name among those with its initial. Folding the names of all genes would be slow."""
-    headings, initial = table.headings or [], name.strip()[:1].casefold()
+    initial = name.strip()[:1].casefold()
     alike = [i for i, heading in enumerate(headings) if heading[:1].casefold() == initial]
     return [alike[found] for found in NameIndex([headings[i] for i in alike]).find(name)]
 

@@ -4,8 +4,8 @@ import io
 import re
 from itertools import islice
 
-from knnflow.data.reading.layout import HEAD_ROWS
 from knnflow.data.reading.notation import is_number
+from knnflow.data.reading.records import HEAD_ROWS
 from knnflow.data.reading.table import ReadOptions
 from knnflow.errors import UserError
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knnflow.data.reading.cells import as_text, is_text, to_mask
-from knnflow.data.reading.layout import BLANK, is_word
 from knnflow.data.reading.notation import is_number, split_unit
 from knnflow.data.reading.numerals import NumberReader
+from knnflow.data.reading.records import BLANK, is_word
 from knnflow.data.reading.table import Remark, Table, count_from_one
 from knnflow.method.arrays import BoolArray, FloatArray
 

@@ -11,8 +11,9 @@ import pyarrow as pa
 from knnflow.data.limits import check_shape
 from knnflow.data.names import NameIndex, quote, quote_some
 from knnflow.data.reading.cells import as_text, distinct, is_text
-from knnflow.data.reading.layout import count_expected, is_word
+from knnflow.data.reading.layout import count_expected
 from knnflow.data.reading.notation import is_number, split_unit
+from knnflow.data.reading.records import is_word
 from knnflow.data.reading.table import Remark, Table, count_from_one
 from knnflow.errors import UserError
 from knnflow.method.arrays import BoolArray
@@ -24,6 +25,11 @@ _BLOCK_CELLS = 250_000
 _FEWEST_BLOCK_ROWS = 256
 _WORDS_PER_NUMBER = 4
 _ROWS_SEARCHED_FOR_IDS = 5
+# Nothing but its heading tells an annotation that holds numbers from a sample.
+_NUMERIC_ANNOTATION = re.compile(
+    r"(?i)(gene.?|row.?|average.?)?(length|start|end|chr(om(osome)?)?|position|entrez.*|m.?z|rt|"
+    r"retention.?time)( ?\(.*\))?"
+)
 
 
 def turn(table: Table) -> Table:
@@ -73,8 +79,11 @@ def _naming_column(table: Table) -> int | None:
 
 def _sample_columns(table: Table, positions: list[int]) -> list[int]:
     """Tell the samples from annotations, by what a spread of their cells holds."""
-    companions = _companions(table.headings or [])
-    positions = [position for position in positions if position not in companions]
+    headings = table.headings or [""] * len(table.columns)
+    known = _companions(headings)
+    named = filter(_NUMERIC_ANNOTATION.fullmatch, headings)
+    known.update(headings.index(name) for name in named if headings.count(name) == 1)
+    positions = [position for position in positions if position not in known]
     if not positions:
         return []
     n_rows = min(len(table), max(_FEWEST_JUDGED_ROWS, _JUDGED_CELLS // len(positions)))
@@ -96,7 +105,7 @@ def _sample_columns(table: Table, positions: list[int]) -> list[int]:
     else:
         measured = numbers[is_numeric].sum(axis=0) > words[is_numeric].sum(axis=0)
         is_sample = _has_few_words(numbers[:, measured], words[:, measured])
-    is_named = [bool(table.headings and table.headings[position]) for position in positions]
+    is_named = [bool(headings[position]) for position in positions]
     is_sample &= (filled > 0) | is_named
     return [position for position, keep in zip(positions, is_sample, strict=True) if keep]
 

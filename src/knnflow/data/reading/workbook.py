@@ -13,9 +13,10 @@ import pyarrow as pa
 
 from knnflow.data.limits import check_shape
 from knnflow.data.names import quote
-from knnflow.data.reading.layout import Record, find_layout, take_head
+from knnflow.data.reading.layout import find_layout
 from knnflow.data.reading.markup import Cell, Markup, ods_markup, xls_markup, xlsx_markup
 from knnflow.data.reading.parts import Part, choose_part
+from knnflow.data.reading.records import Record, take_head
 from knnflow.data.reading.spare_rows import without_blank_rows
 from knnflow.data.reading.table import ReadOptions, Remark, Table, count_from_one
 from knnflow.phrases import counted
