@@ -3,7 +3,7 @@ CORES ?= all
 BIN = .venv/bin
 PINS = pyproject.toml constraints.txt
 
-.PHONY: run test lint test-install test-cluster bench settings-page pins
+.PHONY: run test lint test-kernel test-install test-cluster test-oldest bench settings-page pins
 
 run: .venv/installed
 	$(BIN)/knnflow run --cores $(CORES)
@@ -17,6 +17,12 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	PATH="$(CURDIR)/$(BIN):$$PATH" snakefmt --check Snakefile workflow
 
+# The twins again: for a processor with no vector unit to speak of, and with every access checked.
+KERNEL_TESTS = $(patsubst %,tests/method/test_%.py,neighbours ballot class_weights search panel learned)
+test-kernel: .venv/installed-dev
+	NUMBA_CPU_NAME=generic $(BIN)/pytest $(KERNEL_TESTS) & generic=$$!; \
+		NUMBA_BOUNDSCHECK=1 $(BIN)/pytest $(KERNEL_TESTS); checked=$$?; wait $$generic && exit $$checked
+
 test-install: .venv/installed-dev
 	$(BIN)/pytest -m install
 
@@ -26,6 +32,13 @@ test-cluster: .venv-cluster/installed
 	command -v slurmctld || (apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install \
 		--yes --no-install-recommends slurmctld slurmd slurm-client munge iproute2)
 	unshare --net --mount .venv-cluster/bin/pytest -m cluster tests/workflow/test_cluster.py
+
+# The oldest version of each dependency that pyproject.toml allows. Needs uv.
+test-oldest:
+	uv venv --clear .venv-oldest
+	uv pip compile pyproject.toml --resolution lowest-direct --quiet -o .venv-oldest/oldest.txt
+	uv pip install --python .venv-oldest --compile-bytecode -c .venv-oldest/oldest.txt -e '.[dev]'
+	.venv-oldest/bin/pytest --numprocesses auto --dist worksteal
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(PARTS)

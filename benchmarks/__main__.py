@@ -3,7 +3,19 @@
 import sys
 from importlib import import_module
 
-PARTS = ("search", "features", "prediction", "loading", "pipeline", "growth")
+PARTS = (
+    "search",
+    "features",
+    "panel",
+    "learned",
+    "prediction",
+    "loading",
+    "pipeline",
+    "studies",
+    "growth",
+    "accuracy",
+    "coverage",
+)
 
 for part in sys.argv[1:] or PARTS:
     if part not in PARTS:

@@ -8,7 +8,16 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from studies import KNNFLOW, command, contents, run_study, small_study, succeeded, write_config
+from studies import (
+    KNNFLOW,
+    changed,
+    command,
+    contents,
+    run_study,
+    small_study,
+    succeeded,
+    write_config,
+)
 
 pytestmark = pytest.mark.cluster
 
@@ -59,7 +68,7 @@ def slurm_settings(folder, host):
     return "".join(f"{key}={value}\n" for key, value in general.items())
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def slurm(tmp_path_factory):
     assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en"))] == []
     assert Path("/proc/self/ns/mnt").readlink() != Path(f"/proc/{os.getppid()}/ns/mnt").readlink()
@@ -103,7 +112,7 @@ def jobs(state):
 def test_a_study_survives_a_cancelled_job_and_equals_a_local_run(slurm, tmp_path):
     local, remote = tmp_path / "local", tmp_path / "remote"
     settings = {"search.splits": 4000, "search.chunk_size": 2000, "checks.permutations": 1}
-    write_config(remote, small_study(remote, **settings))
+    write_config(remote, config := small_study(remote, **settings))
 
     with subprocess.Popen(SUBMIT, cwd=remote) as run:
 
@@ -113,11 +122,32 @@ def test_a_study_survives_a_cancelled_job_and_equals_a_local_run(slurm, tmp_path
 
         cancelled = wait_for(running_searches, "a search job")[0]
         output_of("scancel", cancelled[0])
+        # The jobs that wait must run what was submitted.
+        write_config(remote, changed(config, {"search.splits": 6000, "results": "elsewhere"}))
         assert run.wait(900) == 0, (remote / "results/logs/snakemake.log").read_text()
 
     [retry] = [job for job in jobs("COMPLETED") if job[1] == cancelled[1]]
     assert int(retry[2].rstrip("M")) == 2 * int(cancelled[2].rstrip("M"))
-    assert len(jobs("COMPLETED")) == 5, "prepare, two searches, the check and conclude"
+    assert len(jobs("COMPLETED")) == 7, "prepare, learn, baselines, 2 searches, a check, conclude"
     assert (remote / "results/report.html").exists()
     succeeded(run_study(local, small_study(local, **settings)))
     assert contents(remote / "results") == contents(local / "results")
+
+
+@pytest.mark.parametrize(
+    ("wrong", "cause"),
+    [("--account", "other appears to be invalid"), ("--partition", "invalid partition")],
+)
+def test_a_job_that_cannot_be_submitted_ends_the_run_with_the_cause(slurm, tmp_path, wrong, cause):
+    accounts = tmp_path / "bin/sacctmgr"
+    accounts.parent.mkdir()
+    accounts.write_text("#!/bin/sh\necho lab\n")
+    accounts.chmod(0o755)
+    write_config(tmp_path, small_study(tmp_path))
+    environment = os.environ | {"PATH": f"{accounts.parent}:{os.environ['PATH']}"}
+
+    failed = command(tmp_path, *SUBMIT, wrong, "other", env=environment, timeout=120)
+
+    assert failed.returncode
+    assert cause in failed.stderr
+    assert "Traceback" not in failed.stderr

@@ -35,7 +35,7 @@ from knnflow.method.selection import RULES
 from knnflow.method.voting import DISTANCES, TIE_RULES, WEIGHTINGS
 
 MOST_CHUNKS, LARGEST_AUTO_CHUNK = 10_000, 250
-LARGEST_PANEL = 50
+LARGEST_PANEL = 30
 
 Scaling = Annotated[str, one_of(SCALINGS)]
 Distance = Annotated[str, one_of(DISTANCES)]

@@ -51,8 +51,10 @@ def _with_workflow(arguments: list[str], ours: list[str]) -> list[str]:
 
 
 def _last_words(handler: LogHandler) -> str:
-    lines = [line[:200] for line in "\n".join(handler.messages).splitlines() if line.strip()]
+    """Give Snakemake's first error, for a run in which no job could say why it failed."""
+    said = (handler.causes or handler.messages[-1:])[0].splitlines()
+    lines = [line[:300] for line in said[:LOG_LINES_SHOWN]]
     if handler.log:
         log = short_path(handler.log)
         lines.append(f"The run stopped; running again carries on. The full log is {log}.")
-    return "\n".join(lines[-LOG_LINES_SHOWN:])
+    return "\n".join(lines)

@@ -1,7 +1,7 @@
 """A logger plugin for Snakemake: a progress bar on the terminal, and its messages in a file."""
 
 from contextlib import suppress
-from logging import LogRecord
+from logging import ERROR, LogRecord
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -22,6 +22,7 @@ class LogHandler(LogHandlerBase):
     def __post_init__(self) -> None:
         LogHandler.active = self
         self.messages: list[str] = []
+        self.causes: list[str] = []  # the errors that are more than a failed job's description
         self.log: Path | None = None
         self._bar: tqdm[Any] | None = None
         self._n_written = self._n_jobs = 0
@@ -30,6 +31,8 @@ class LogHandler(LogHandlerBase):
         """Take one of Snakemake's messages."""
         self.messages.append(self.format(record))
         event, details = getattr(record, "event", None), vars(record)
+        if record.levelno >= ERROR and event in (None, LogEvent.ERROR):
+            self.causes.append(record.getMessage().partition("Traceback")[0].strip())
         if event == LogEvent.RUN_INFO and "stats" in details:
             self._n_jobs = details["stats"]["total"]
         if self.log is None:

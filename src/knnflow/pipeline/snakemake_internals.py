@@ -11,10 +11,24 @@ from typing import Any, NamedTuple
 
 from snakemake import cli
 from snakemake.exceptions import CliException
+from snakemake.jobs import GroupJob
+from snakemake.logging import logger
 from snakemake.resources import Resources
 from snakemake_interface_common.exceptions import InvalidPluginException
 
 from knnflow.errors import UserError
+
+
+def _log_group_error(group: Any, msg: str | None = None, **details: Any) -> None:
+    if msg:
+        logger.error(msg)
+    _log_group_error_without_cause(group, msg, **details)
+
+
+# When a group cannot be submitted, the SLURM plugin's handler asks for `job.rule.name`, fails, and
+# leaves the run waiting for ever. Snakemake in turn drops the cause that it is given.
+GroupJob.rule = property(lambda group: group)
+_log_group_error_without_cause, GroupJob.log_error = GroupJob.log_error, _log_group_error
 
 
 class Rule(NamedTuple):
