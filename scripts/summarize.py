@@ -25,7 +25,7 @@ def main(job: Job) -> None:
         threshold=read_json(files.threshold),
         metrics=read_frame(files.metrics),
         comparisons=read_frame(files.comparisons),
-        confusion=read_frame(files.confusion),
+        subgroups=read_frame(files.subgroups),
         learning_curve=read_frame(files.learning_curve),
         **checks,
     )

@@ -64,7 +64,7 @@ rule summarize:
         threshold=rules.fit_model.output.threshold,
         metrics=rules.validate.output.metrics,
         comparisons=rules.validate.output.comparisons,
-        confusion=rules.validate.output.confusion,
+        subgroups=rules.validate.output.subgroups,
         learning_curve=rules.learning_curve.output.curve,
         nested=chunks(rules.nested.output.repeats),
         permutations=chunks(rules.permutations.output.repeats),

@@ -1,34 +1,219 @@
 """What a reader should know before trusting a study's answer."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import pandas as pd
 
+from knnflow.data.names import quote, quote_some
 from knnflow.findings import Finding
 from knnflow.phrases import counted, percent
-from knnflow.report.words import Summary
+from knnflow.report.scorecards import Scorecards, least
+from knnflow.report.words import SIGNIFICANCE, Summary, about, metric_name, p_statement
+from knnflow.validation.events import ENOUGH_EVENTS
+from knnflow.validation.metrics import METRICS
 from knnflow.validation.variance import FEW_GROUPS
 
-SIGNIFICANCE = 0.05
+GOOD_RATE = 0.8  # of sensitivity and specificity
+SUBGROUP_GAP = 0.1
+WELL_CALIBRATED = (0.8, 1.25)  # a slope, or observed over expected
+ROWS_TO_DOUBT_PERFECTION = 30
 
 
-def find_cautions(
-    summary: Summary, comparisons: pd.DataFrame, confusion: pd.DataFrame
-) -> list[Finding]:
-    """Give each caution that applies."""
-    found, validation = {}, summary["validation"]
-    if (groups := validation["groups"]) < FEW_GROUPS:
-        found["few_groups"] = (
-            f"The validation has only {counted(groups, 'independent unit')}, so its "
-            "intervals are wide and its tests can show little."
+class Evidence(NamedTuple):
+    """What the cautions are drawn from."""
+
+    summary: Summary
+    cards: Scorecards
+    subgroups: pd.DataFrame
+
+
+def find_cautions(evidence: Evidence) -> list[Finding]:
+    """Give each caution that applies, the gravest first."""
+    texts = {kind: describe(evidence) for kind, describe in CAUTIONS.items()}
+    return [Finding(kind, "caution", text) for kind, text in texts.items() if text]
+
+
+def _suspected_leak(evidence: Evidence) -> str | None:
+    validation = evidence.summary["validation"]
+    if validation["error"] > 0 or validation["groups"] < ROWS_TO_DOUBT_PERFECTION:
+        return None
+    return (
+        "The model made no mistake at all, which is rare. Check that no variable was recorded "
+        "after the outcome was known, and that no subject appears twice."
+    )
+
+
+def _no_better_than_majority(evidence: Evidence) -> str | None:
+    test = evidence.cards.by_name["majority"].comparison
+    # A sensitivity target adds errors on purpose, so then the ranking of the rows may speak.
+    ranks_better = test["auc_difference"] < 0 and test["auc_p_value"] < SIGNIFICANCE
+    errs_less = test["difference"] > 0 and test["p_value"] < SIGNIFICANCE
+    if errs_less or (evidence.summary["threshold"] and ranks_better):
+        return None
+    return "The model does not clearly beat always answering the majority class."
+
+
+def _target_unmet(evidence: Evidence) -> str | None:
+    if not (threshold := evidence.summary["threshold"]):
+        return None
+    target, found = percent(threshold["target"]), evidence.cards.delivered.metrics["sensitivity"]
+    if not threshold["reached"]:
+        return (
+            f"A sensitivity of {target} cannot be reached with this model without calling nearly "
+            "every row positive. The threshold balances missed cases and false alarms instead."
         )
-    majority = comparisons.set_index("model").loc["majority"]
-    if not (majority["difference"] > 0 and majority["p_value"] < SIGNIFICANCE):
-        found["no_better_than_majority"] = (
-            "The model does not clearly beat always answering the majority class."
-        )
-    if unseen := validation["not_validated"]:
-        found["not_validated"] = f"Not validated, having too few rows: {', '.join(unseen)}."
-    if (threshold := summary["threshold"]) and not threshold["reached"]:
-        found["target_unmet"] = (
-            f"A sensitivity of {percent(threshold['target'])} cannot be reached with this model."
-        )
-    return [Finding(kind, "caution", text) for kind, text in found.items()]
+    if not found["value"] < threshold["target"]:
+        return None
+    doubt = "by more than chance explains" if found["high"] < threshold["target"] else None
+    return (
+        f"Sensitivity was {percent(found['value'])}, short of the target of {target} "
+        f"{doubt or 'by no more than chance could explain'}."
+    )
+
+
+def _missed_cases(evidence: Evidence) -> str | None:
+    summary, metrics = evidence.summary, evidence.cards.delivered.metrics
+    found = metrics.get("sensitivity")
+    if not (found and found["value"] < GOOD_RATE):
+        return None
+    return (
+        f"Missed cases: the model missed {about(found['total'] - found['count'])} of "
+        f"{found['total']:,.0f} {quote(summary['positive'])} rows ({1 - found['value']:.0%}), so "
+        "a negative call does not rule it out."
+    )
+
+
+def _false_alarms(evidence: Evidence) -> str | None:
+    summary, metrics = evidence.summary, evidence.cards.delivered.metrics
+    cleared, calls = metrics.get("specificity"), metrics.get("ppv")
+    if not (cleared and calls and (cleared["value"] < GOOD_RATE or calls["value"] < 0.5)):
+        return None
+    return (
+        f"False alarms: {about(cleared['total'] - cleared['count'])} of {cleared['total']:,.0f} "
+        f"other rows were called {quote(summary['positive'])}, so {1 - calls['value']:.0%} of "
+        "those calls were wrong."
+    )
+
+
+def _missed_classes(evidence: Evidence) -> str | None:
+    summary, card = evidence.summary, evidence.cards.delivered
+    recalls = {name: card.value(f"recall_{name}") for name in summary["classes"]}
+    missed = sorted((name for name in recalls if recalls[name] < 0.5), key=recalls.__getitem__)
+    if len(recalls) == 2 or not missed:
+        return None
+    return f"Missed cases: the model found fewer than half of the rows of {quote_some(missed)}."
+
+
+def _weak_subgroup(evidence: Evidence) -> str | None:
+    """Name the level that trails the rest of its column by most, if its interval does too."""
+    rates = ("sensitivity", "specificity") if evidence.summary["positive"] else ("error",)
+    lines = evidence.subgroups[evidence.subgroups["metric"].isin(rates)]
+    sums = lines.groupby(["column", "metric"])[["count", "total"]].transform("sum")
+    rest = (sums["count"] - lines["count"]) / (sums["total"] - lines["total"])
+    is_error = lines["metric"] == "error"
+    gap = (lines["value"] - rest).where(is_error, rest - lines["value"])
+    is_clear = (lines["low"] > rest).where(is_error, lines["high"] < rest)
+    weak = lines.assign(rest=rest, gap=gap)[is_clear & (gap >= SUBGROUP_GAP)]
+    if weak.empty:
+        return None
+    [worst] = weak.nlargest(1, "gap").to_dict("records")
+    level = "missing" if pd.isna(worst["level"]) else quote(worst["level"])
+    return (
+        f"A subgroup may fare worse: where {quote(worst['column'])} is {level}, {worst['metric']} "
+        f"was {worst['value']:.0%} ({about(worst['count'])} of {worst['total']:,.0f}), against "
+        f"{worst['rest']:.0%} in the other rows."
+    )
+
+
+def _baseline_better(evidence: Evidence) -> str | None:
+    summary, cards = evidence.summary, evidence.cards
+    metric, tests = summary["metric"], [(card, card.comparison) for card in cards.competitors()]
+    if better := [c for c, t in tests if t["difference"] < 0 and t["p_value"] < SIGNIFICANCE]:
+        card, p_value = least(better, metric), "p_value"
+    elif better := [
+        c for c, t in tests if t["auc_difference"] > 0 and t["auc_p_value"] < SIGNIFICANCE
+    ]:
+        card, metric, p_value = max(better, key=lambda c: c.value("auc")), "auc", "auc_p_value"
+    else:
+        return None
+    theirs, ours = (METRICS[metric].show(c.value(metric)) for c in (card, cards.delivered))
+    return (
+        f"Another model did better: the {METRICS[metric].title} of {card.in_sentence} was "
+        f"{theirs}, against {ours} ({p_statement(card.comparison[p_value])})."
+    )
+
+
+def _poor_calibration(evidence: Evidence) -> str | None:
+    metrics, faults = evidence.cards.delivered.metrics, []
+    for name, below, above in (
+        ("observed_over_expected", "too high", "too low"),
+        ("calibration_slope", "too extreme", "too timid"),
+    ):
+        if line := metrics.get(name):
+            is_low = line["high"] < 1 and line["value"] < WELL_CALIBRATED[0]
+            if is_low or (line["low"] > 1 and line["value"] > WELL_CALIBRATED[1]):
+                figure = f"{METRICS[name].title} {METRICS[name].show(line['value'])}"
+                faults.append(f"{below if is_low else above} ({figure})")
+    if not faults:
+        return None
+    return f"Do not read the model's probabilities as risks: they are {' and '.join(faults)}."
+
+
+def _few_events(evidence: Evidence) -> str | None:
+    summary = evidence.summary
+    if not (few := summary["validation"]["few_events"]):
+        return None
+    units = counted(few["rows"], "group" if summary["grouped"] else "row")
+    side, rate = ("with", "Sensitivity") if few["is_positive"] else ("without", "Specificity")
+    return (
+        f"Few events: the validation has {units} {side} {quote(summary['positive'])}, where "
+        f"{ENOUGH_EVENTS} are advised. {rate} is therefore imprecise; quote its interval."
+    )
+
+
+def _few_groups(evidence: Evidence) -> str | None:
+    if (groups := evidence.summary["validation"]["groups"]) >= FEW_GROUPS:
+        return None
+    return (
+        f"The validation has only {counted(groups, 'independent unit')}, so its "
+        "intervals are wide and its tests can show little."
+    )
+
+
+def _not_validated(evidence: Evidence) -> str | None:
+    unseen = evidence.summary["validation"]["not_validated"]
+    return f"Not validated, having too few rows: {quote_some(unseen)}." if unseen else None
+
+
+def _grid_edge(evidence: Evidence) -> str | None:
+    summary, edges = evidence.summary, []
+    if summary["selected"]["model"] != "plain":
+        return None
+    for axis, name, most in (("n_features", "feature count", summary["features"]), ("k", "k", 0)):
+        value, tried = summary["plain"][axis], summary["grid"][axis]
+        is_listed = summary["settings"][f"search.{axis}"] != "auto" and len(tried) > 1
+        if is_listed and value in {tried[0], tried[-1]} - {1, most}:
+            edges.append(
+                f"The chosen {name}, {value:,}, lies on the edge of the grid; a "
+                f"{'smaller' if value == tried[0] else 'larger'} one may give less "
+                f"{metric_name(summary)}."
+            )
+    return " ".join(edges)
+
+
+CAUTIONS: dict[str, Callable[[Evidence], str | None]] = {
+    "suspected_leak": _suspected_leak,
+    "no_better_than_majority": _no_better_than_majority,
+    "target_unmet": _target_unmet,
+    "missed_cases": _missed_cases,
+    "missed_classes": _missed_classes,
+    "false_alarms": _false_alarms,
+    "weak_subgroup": _weak_subgroup,
+    "baseline_better": _baseline_better,
+    "poor_calibration": _poor_calibration,
+    "few_events": _few_events,
+    "few_groups": _few_groups,
+    "not_validated": _not_validated,
+    "grid_edge": _grid_edge,
+}

@@ -1,50 +1,47 @@
-"""A study's answer in a few plain lines."""
+"""A study's answer in a few plain lines. The keys that 0.1's summary lacks are optional here."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from knnflow.data.names import quote, quote_some
+from knnflow.method.learned.description import plain_sentence
+from knnflow.method.model_names import model_title, panel_name
 from knnflow.phrases import counted, percent
-from knnflow.report.words import OTHER_AXES, Summary
+from knnflow.report.words import (
+    Summary,
+    about,
+    metric_name,
+    p_statement,
+    variant_name,
+    varied_axes,
+)
+from knnflow.validation.metrics import METRICS
 
 _SHOWN_ONLY = ("report.", "checks.", "compare")
 
 
 def headline(summary: Summary) -> list[str]:
     """Give the lines that end a run."""
-    selected, validation = summary["plain"], summary["validation"]
-    varied = [f", {selected[a]} {a}" for a in OTHER_AXES if len(summary["grid"][a]) > 1]
-    optimistic = " (optimistic: scaled and ranked once)" if summary["optimistic"] else ""
-    lines = [
+    label = summary.get("label") or summary["settings"]["data.label"] or "diagnosis"
+    return [
         f"Table: {summary['rows']:,} rows, {counted(summary['features'], 'feature')}, "
-        f"{len(summary['classes'])} classes.",
+        f"{len(summary['classes'])} classes of {quote(label)}.",
         *(f"  {note}" for note in summary["notes"]),
-        f"Chosen: {selected['n_features']:,} of {counted(summary['features'], 'feature')}, "
-        f"k = {selected['k']}{''.join(varied)}. "
-        f"Its mean error in the search was {percent(summary['cv_error'])}{optimistic}.",
-        f"Hold-out error: {percent(validation['error'])} "
-        f"(95% interval {percent(validation['low'])} to {percent(validation['high'])}), "
-        f"{validation['errors']:,} of {validation['rows']:,} rows wrong.",
+        _choice(summary),
+        *_scores(summary["validation"]),
+        *_positive_class(summary),
+        *_threshold(summary),
+        *_baseline(summary),
+        *_checks(summary),
+        *(f"Note: {remark}" for remark in summary["remarks"]),
     ]
-    if threshold := summary["threshold"]:
-        achieved = [
-            f"{name} {percent(threshold[name])} (plain vote {percent(threshold['plain_' + name])})"
-            for name in ("sensitivity", "specificity")
-            if threshold[name] is not None
-        ]
-        lines.append(
-            f'Calling "{summary["positive"]}" from {percent(threshold["value"])} of the votes gave '
-            f"{' and '.join(achieved)} on the hold-out."
-        )
-    if nested := summary["nested"]:
-        lines.append(
-            f"Nested error: {percent(nested['error'])} (standard error {percent(nested['se'])}); "
-            f"{percent(nested['same_choice'])} of {counted(nested['repeats'], 'repeat')} "
-            "chose the same cell."
-        )
-    if test := summary["permutations"]:
-        shuffles = counted(test["repeats"], "shuffle")
-        lines.append(f"Permutation test: p = {test['p_value']:.3g} over {shuffles}.")
-    return [*lines, *(f"Note: {remark}" for remark in summary["remarks"])]
+
+
+def delivered_panel(summary: Summary) -> Mapping[str, Any]:
+    """Find the delivered panel among the best of each size."""
+    best: list[Mapping[str, Any]] = summary["panels"]["best"]
+    return next(p for p in best if panel_name(len(p["variables"])) == summary["selected"]["name"])
 
 
 def studies_judged(summary: Summary, earlier: Sequence[Summary]) -> int:
@@ -57,18 +54,125 @@ def studies_judged(summary: Summary, earlier: Sequence[Summary]) -> int:
     return len({json.dumps(settings, sort_keys=True) for settings in decisive})
 
 
+def judged_sentence(count: int) -> str:
+    """Warn of having tried several studies on the same rows."""
+    return (
+        f"{count} different studies have now been judged on these rows. "
+        "Reporting only the best would flatter it."
+    )
+
+
 def hindsight(summary: Summary, earlier: Sequence[Summary]) -> list[str]:
     """Set the previous run's answer beside this one's."""
     if not earlier:
         return []
-    previous = earlier[-1]["validation"]
-    lines = [
-        f"Previous run: error {percent(previous['error'])} (95% interval "
-        f"{percent(previous['low'])} to {percent(previous['high'])}), kept under history/."
+    previous, count = earlier[-1], studies_judged(summary, earlier)
+    is_same_table = previous["provenance"]["sha256"] == summary["provenance"]["sha256"]
+    return [
+        f"Previous run{'' if is_same_table else ', of another table'} (kept under history/):",
+        *(f"  {line}" for line in _scores(previous["validation"])),
+        *([judged_sentence(count)] if count > 1 else []),
     ]
-    if (count := studies_judged(summary, earlier)) > 1:
+
+
+def _choice(summary: Summary) -> str:
+    selected = summary["selected"]
+    match selected.get("model", "plain"):
+        case "learned":
+            return f"Chosen: the learned model. {plain_sentence(summary['learned'])}"
+        case "panel":
+            panel = delivered_panel(summary)
+            return (
+                f"Chosen: a panel of {quote_some(panel['variables'], most=10)}, k = {panel['k']}."
+            )
+        case "plain":
+            varied = variant_name(selected, varied_axes(summary))
+            optimistic = " (optimistic: scaled and ranked once)" if summary["optimistic"] else ""
+            return (
+                f"Chosen: {selected['n_features']:,} of {counted(summary['features'], 'feature')}, "
+                f"k = {selected['k']}{varied and f', {varied}'}. "
+                f"Its mean error in the search was {percent(summary['cv_error'])}{optimistic}."
+            )
+    raise KeyError(selected["model"])
+
+
+def _scores(validation: Summary) -> list[str]:
+    """Give the error, after the metric that was minimised if that is another."""
+    error = _with_interval(validation["error"], validation)
+    if validation.get("design", "holdout") == "holdout":
+        wrong = f"{validation['errors']:,} of {validation['rows']:,} rows wrong"
+        lines = [f"Hold-out error: {error}, {wrong}."]
+    else:
+        wrong = about(round(validation["error"] * validation["rows"], 6))
+        folds = f"{validation['repeats']} x {validation['folds']} folds"
+        lines = [
+            f"Cross-validated error: {error}, {wrong} of {validation['rows']:,} rows wrong "
+            f"({folds})."
+        ]
+    if validation.get("metric") == "balanced_error":
+        balanced = validation["metrics"]["balanced_error"]
+        figure = _with_interval(balanced["value"], balanced)
+        lines.insert(0, f"Balanced error: {figure}, with the classes weighed alike.")
+    return lines
+
+
+def _with_interval(value: float, ends: Summary) -> str:
+    return f"{percent(value)} (95% interval {percent(ends['low'])} to {percent(ends['high'])})"
+
+
+def _positive_class(summary: Summary) -> list[str]:
+    metrics, positive = summary["validation"].get("metrics"), summary["positive"]
+    if not metrics or positive is None:
+        return []
+
+    def shown(metric: str, name: str) -> str:
+        value = metrics[name]["value"]
+        return "undefined" if value is None else METRICS[metric].show(value)
+
+    if len(summary["classes"]) == 2:
+        classes = sorted(summary["classes"], key=positive.__ne__)
+        recalls = (f"{shown('recall', f'recall_{name}')} for {quote(name)}" for name in classes)
+        rates = f"Recall: {', '.join(recalls)}"
+    else:
+        sensitivity, specificity = (shown(name, name) for name in ("sensitivity", "specificity"))
+        rates = f"For {quote(positive)}: sensitivity {sensitivity}, specificity {specificity}"
+    lines = [f"{rates}. AUC {shown('auc', 'auc')}, Brier score {shown('brier', 'brier')}."]
+    if summary["settings"]["data.positive"] is None:
+        lines.append(f"{quote(positive)} was taken as the positive class; data.positive sets it.")
+    return lines
+
+
+def _threshold(summary: Summary) -> list[str]:
+    if not (threshold := summary["threshold"]):
+        return []
+    achieved = [
+        f"{name} {percent(threshold[name])} ({percent(threshold['plain_' + name])} without)"
+        for name in ("sensitivity", "specificity")
+        if threshold[name] is not None
+    ]
+    return [
+        f"Threshold: {quote(summary['positive'])} is called from {percent(threshold['value'])}, "
+        f"for {' and '.join(achieved)}."
+    ]
+
+
+def _baseline(summary: Summary) -> list[str]:
+    if not (best := summary["validation"].get("baseline")):
+        return []
+    return [
+        f"Best baseline: {model_title(best['model'])}, with {metric_name(summary)} "
+        f"{percent(best['value'])} (against the model, {p_statement(best['p_value'])})."
+    ]
+
+
+def _checks(summary: Summary) -> list[str]:
+    lines = []
+    if nested := summary["nested"]:
         lines.append(
-            f"{count} different studies have now been judged on these rows. "
-            "Reporting only the best would flatter it."
+            f"Nested error: {percent(nested['error'])} (standard error {percent(nested['se'])}) "
+            f"over {counted(nested['repeats'], 'repeat')}."
         )
+    if test := summary["permutations"]:
+        shuffles = counted(test["repeats"], "shuffle")
+        lines.append(f"Permutation test: p = {test['p_value']:.3g} over {shuffles}.")
     return lines

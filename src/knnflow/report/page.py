@@ -1,64 +1,97 @@
-"""The report: one page that holds its own pictures, styles and script."""
+"""The report: one page that holds its own tables, pictures, styles and script."""
 
-import base64
-import json
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from PIL import Image
-
-from knnflow.method.uncertainty import RESAMPLES
-from knnflow.report.grid import best_first, read_cells, variants
-from knnflow.report.records import Record, group_by, read_records, where
+from knnflow.method.learned.description import plain_sentence
+from knnflow.method.panel.result import PanelFacts
+from knnflow.report.headline import delivered_panel, judged_sentence, studies_judged
+from knnflow.report.methods import methods
 from knnflow.report.rendering import render
-from knnflow.report.scorecards import scorecards
-from knnflow.report.words import OTHER_AXES, metric_name, varied_axes
+from knnflow.report.results import FinishedStudy
+from knnflow.report.tables.comparison import (
+    auc_table,
+    calibration_curve_table,
+    learning_curve_table,
+    models_table,
+    net_benefit_table,
+)
+from knnflow.report.tables.data import (
+    characteristics_table,
+    provenance_table,
+    row_changes_table,
+    settings_table,
+)
+from knnflow.report.tables.panels import own_panels_table, panels_table, tied_panels_table
+from knnflow.report.tables.performance import (
+    calibration_measures_table,
+    classes_table,
+    confusion_table,
+    misclassified_table,
+    performance_table,
+    subgroups_table,
+)
+from knnflow.report.tables.search import (
+    grid_table,
+    hard_rows_table,
+    importance_table,
+    nested_choices_table,
+    tied_cells_table,
+    variants_table,
+)
+from knnflow.report.tables.table import Table
+from knnflow.report.words import SIGNIFICANCE, metric_name, varied_axes
 
-_PIXELS_PER_INCH = 112  # at which the figures' 9-point text matches the tables'
 
-
-def report_page(results: Path) -> str:
-    """Write up a finished study from its results folder."""
-    summary = json.loads((results / "summary.json").read_text(encoding="utf-8"))
-    cells, ledger = read_cells(results, summary), read_records(results / "clean/ledger.parquet")
+def report_page(study: FinishedStudy, pictures: Mapping[str, Any], viewer: Any) -> str:
+    """Write up a finished study, with those of its pictures that exist."""
+    summary, judged = study.summary, studies_judged(study.summary, study.earlier)
     return render(
         "report.html",
+        study=study,
         summary=summary,
-        settings=summary["settings"],
-        resamples=RESAMPLES,
+        validation=summary["validation"],
         metric=metric_name(summary),
-        varied=varied_axes(summary),
-        n_cells=len(cells),
-        tied=where(best_first(cells), tied_with_best=True),
-        variant_leaders=[min(sheet, key=lambda cell: cell["mean"]) for sheet in variants(cells)],
-        row_changes=group_by(where(ledger, subject="row"), "action", "reason"),
-        has_categories=any("indicator" in row["reason"] for row in where(ledger, action="encoded")),
-        hard_rows=hard_rows(read_records(results / "review/rows.parquet")),
-        nested_choices=_nested_choices(results) if summary["nested"] else [],
-        models=scorecards(results),
-        picture=lambda name: _picture(results / f"plots/{name}.png"),
-        viewer=json.loads((results / "plots/regions.json").read_text(encoding="utf-8")),
+        significance=SIGNIFICANCE,
+        learned_sentence=plain_sentence(summary["learned"]),
+        panel=delivered_panel(summary) if summary["selected"]["model"] == "panel" else None,
+        panel_search=summary["panels"] and PanelFacts(**summary["panels"]["search"]).methods(),
+        judged=judged_sentence(judged) if judged > 1 else "",
+        methods=methods(study),
+        tables={table.name: table for table in page_tables(study) if table.rows},
+        pictures=pictures,
+        viewer=viewer,
     )
 
 
-def hard_rows(rows: list[Record]) -> list[Record]:
-    """List the rows misclassified in most of the splits that scored them, the surest first."""
-    hard = [row for row in rows if 2 * row["times_wrong"] > row["times_scored"]]
-    return sorted(hard, key=lambda r: (-r["times_wrong"] / r["times_scored"], -r["times_scored"]))
-
-
-def _nested_choices(results: Path) -> list[Record]:
-    """List the cells that the nested check chose, with how often, the commonest first."""
-    repeats = read_records(results / "checks/nested.parquet")
-    choices = group_by(repeats, *OTHER_AXES, "n_features", "k").values()
-    return [{**same[0], "times": len(same)} for same in sorted(choices, key=len, reverse=True)]
-
-
-def _picture(path: Path) -> Record | None:
-    """Describe a PNG for an `img` element, unless it only stands in for an absent picture."""
-    with Image.open(path) as image:
-        description, scale = image.info["Title"], _PIXELS_PER_INCH / image.info["dpi"][0]
-        width, height = (round(scale * pixels) for pixels in image.size)
-    if not description:
-        return None
-    source = "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
-    return {"src": source, "alt": description, "width": width, "height": height}
+def page_tables(study: FinishedStudy) -> Iterator[Table]:
+    """Make every table that applies to a study. One with no rows is not shown."""
+    yield performance_table(study)
+    yield classes_table(study)
+    yield confusion_table(study)
+    yield subgroups_table(study)
+    yield misclassified_table(study)
+    yield models_table(study)
+    yield learning_curve_table(study)
+    if study.summary["positive"] is not None:
+        yield calibration_measures_table(study)
+        yield auc_table(study)
+        yield calibration_curve_table(study)
+        yield net_benefit_table(study)
+    if study.subsets is not None:
+        yield panels_table(study)
+        yield tied_panels_table(study, study.subsets)
+        yield own_panels_table(study, study.subsets)
+    yield importance_table(study)
+    yield grid_table(study)
+    yield hard_rows_table(study)
+    if study.summary["tied_cells"] > 1:
+        yield tied_cells_table(study)
+    if varied_axes(study.summary):
+        yield variants_table(study)
+    if study.nested is not None:
+        yield nested_choices_table(study, study.nested)
+    yield characteristics_table(study)
+    yield row_changes_table(study)
+    yield provenance_table(study)
+    yield settings_table(study)

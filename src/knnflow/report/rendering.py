@@ -1,21 +1,21 @@
 """Fill the templates, with every value escaped."""
 
-import json
+import base64
 import math
-from functools import partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from knnflow.phrases import counted, percent
 from knnflow.report.words import (
+    about,
+    capitalised,
     cell_name,
-    choice_name,
-    listed,
+    first_of,
     p_statement,
-    p_value_text,
     variant_name,
 )
+from knnflow.validation.metrics import METRICS
 
 
 def render(template: str, **context: Any) -> str:
@@ -27,10 +27,15 @@ def render(template: str, **context: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    phrases = (cell_name, choice_name, counted, listed, p_statement, p_value_text, variant_name)
-    environment.filters |= {phrase.__name__: phrase for phrase in phrases}
-    environment.filters |= {"percent": percent, "thousands": "{:,}".format}
-    environment.filters["as_written"] = partial(json.dumps, ensure_ascii=False)
-    environment.tests |= {"finite": math.isfinite, "starting_with": str.startswith}
+    phrases = (about, capitalised, cell_name, counted, first_of, p_statement, percent, variant_name)
+    environment.filters |= {phrase.__name__: phrase for phrase in (*phrases, data_url)}
+    environment.filters["thousands"] = "{:,}".format
+    environment.tests["finite"] = math.isfinite
+    environment.globals["METRICS"] = METRICS
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template(template).render(context)
+
+
+def data_url(content: bytes, media_type: str) -> str:
+    """Put a whole file in a URL, so that the page needs no other."""
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -1,18 +1,20 @@
-"""Each model's results on the hold-out, gathered from the three tables that hold them."""
+"""Each model's validation, gathered from the tables that hold it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
-from knnflow.report.records import Record, group_by, read_records
+import pandas as pd
 
-_TITLES = {
-    "selected": "Chosen model",
-    "selected_plain_vote": "Chosen model without the threshold",
-    "majority": "Always the largest class",
-    "rule_of_thumb": "Rule-of-thumb kNN",
-    "logistic_regression": "Logistic regression",
-    "linear_svm": "Linear SVM",
-}
+from knnflow.method.model_names import (
+    BASELINES,
+    SELECTED,
+    WITHOUT_THRESHOLD,
+    is_built_in,
+    model_title,
+)
+
+Line = dict[Any, Any]  # of a table
 
 
 @dataclass(frozen=True)
@@ -21,40 +23,69 @@ class Scorecard:
 
     name: str
     k: int | None
-    metrics: dict[str, Record]
-    confusion: dict[tuple[str, str], int]  # by true and predicted class
-    comparison: Record | None  # with the chosen model
+    title: str
+    metrics: dict[str, Line]
+    comparison: Line  # with the delivered model, for which it is empty
+
+    def value(self, metric: str) -> float:
+        """Give one metric's estimate."""
+        return float(self.metrics[metric]["value"])
 
     @property
-    def title(self) -> str:
-        """The model's name for a reader."""
-        title = _TITLES.get(self.name, self.name)
-        return title if self.k is None else f"{title}, k\N{NBSP}=\N{NBSP}{self.k}"
-
-    @property
-    def is_users(self) -> bool:
-        """Whether the model comes from the `compare` setting."""
-        return self.name not in _TITLES
-
-    def rows_of(self, label: str) -> int:
-        """Count the hold-out rows of one class."""
-        return sum(count for (true, _), count in self.confusion.items() if true == label)
+    def in_sentence(self) -> str:
+        """The title as it stands inside a sentence."""
+        return self.title[0].lower() + self.title[1:] if is_built_in(self.name) else self.title
 
 
-def scorecards(results: Path) -> list[Scorecard]:
-    """List every model that was scored on the hold-out, the chosen one first."""
-    metrics, confusion, comparisons = (
-        group_by(read_records(results / f"validate/{name}.parquet"), "model", "k")
-        for name in ("metrics", "confusion", "comparisons")
-    )
-    cards = [
-        Scorecard(
-            name=model[0],
-            k=model[1],
-            metrics={row["metric"]: row for row in rows},
-            confusion={(row["label"], row["predicted"]): row["count"] for row in confusion[model]},
-            comparison=comparisons.get(model, [None])[0],
-        )
-        for model, rows in metrics.items()
-    ]
-    return sorted(cards, key=lambda card: card.name != "selected")
+@dataclass(frozen=True)
+class Scorecards:
+    """Every model that was validated."""
+
+    delivered: Scorecard
+    others: list[Scorecard]  # without the delivered model under its own name
+    by_name: dict[str, Scorecard]
+
+    @classmethod
+    def of(cls, metrics: pd.DataFrame, comparisons: pd.DataFrame, own_name: str) -> "Scorecards":
+        """Gather them. `own_name` is the delivered model's, beside `selected`."""
+        tests = {_key(line): line for line in comparisons.to_dict("records")}
+        figures: dict[tuple[str, int | None], dict[str, Line]] = {}
+        for line in metrics.to_dict("records"):
+            figures.setdefault(_key(line), {})[line["metric"]] = line
+        cards = [
+            Scorecard(name, k, _title(name, k, own_name), lines, tests.get((name, k), {}))
+            for (name, k), lines in figures.items()
+        ]
+        by_name = {card.name: card for card in cards}
+        others = [card for card in cards if card.name not in (SELECTED, own_name)]
+        return cls(by_name[SELECTED], others, by_name)
+
+    def all(self) -> list[Scorecard]:
+        """List each model once, the delivered one first."""
+        return [self.delivered, *self.others]
+
+    def competitors(self) -> list[Scorecard]:
+        """List the other models that use the features, and call a class by the same rule."""
+        return [card for card in self.others if card.name not in ("majority", WITHOUT_THRESHOLD)]
+
+    def best_baseline(self, metric: str, *, needs: str = "error") -> Scorecard:
+        """Give the untuned baseline with the least of a metric, among those that have `needs`."""
+        baselines = (card for card in self.competitors() if card.name in BASELINES)
+        return least((card for card in baselines if needs in card.metrics), metric)
+
+
+def least(cards: Iterable[Scorecard], metric: str) -> Scorecard:
+    """Give the model with the least of a metric."""
+    return min(cards, key=lambda card: card.value(metric))
+
+
+def _key(line: Line) -> tuple[str, int | None]:
+    return line["model"], None if pd.isna(line["k"]) else int(line["k"])
+
+
+def _title(name: str, k: int | None, own_name: str) -> str:
+    if name == WITHOUT_THRESHOLD:
+        return f"{model_title(own_name)} without the threshold"
+    title = model_title(own_name if name == SELECTED else name)
+    title += "" if k is None else f", k\N{NBSP}=\N{NBSP}{k}"
+    return f"{title} (delivered)" if name == SELECTED else title

@@ -11,7 +11,8 @@ from knnflow.method.grid import Cell, Grid
 from knnflow.method.model_names import SELECTED, WITHOUT_THRESHOLD
 from knnflow.method.protocol import Protocol
 from knnflow.method.selection import Moments
-from knnflow.report.cautions import find_cautions
+from knnflow.report.cautions import Evidence, find_cautions
+from knnflow.report.scorecards import Scorecard, Scorecards
 from knnflow.validation.answers import Validation, is_grouped
 from knnflow.validation.events import too_few_events
 from knnflow.validation.learning_curve import more_rows_would_help
@@ -33,7 +34,7 @@ class Results(NamedTuple):
     threshold: Part | None
     metrics: pd.DataFrame
     comparisons: pd.DataFrame
-    confusion: pd.DataFrame
+    subgroups: pd.DataFrame
     learning_curve: pd.DataFrame
     nested: pd.DataFrame
     permutations: pd.DataFrame
@@ -46,6 +47,7 @@ def build_summary(study: Study, protocol: Protocol, results: Results) -> Part:
     [winner] = results.cells[results.cells["selected"]].to_dict("records")
     delivered, models = results.chosen["delivered"], results.chosen["models"]
     validation = study.validation(protocol.positive, settings["seed"])
+    cards = Scorecards.of(results.metrics, results.comparisons, delivered)
     summary = {
         **table,
         "label": settings["data.label"] or "diagnosis",
@@ -69,8 +71,8 @@ def build_summary(study: Study, protocol: Protocol, results: Results) -> Part:
         "optimistic": not settings["search.refit_per_split"],
         "tied_cells": int(results.cells["tied_with_best"].sum()),
         "review_splits": protocol.n_review_splits,
-        "validation": _validation(validation, results),
-        "threshold": _threshold(results),
+        "validation": _validation(validation, protocol.metric, cards, results.learning_curve),
+        "threshold": _threshold(results.threshold, cards),
         "nested": _nested(results.nested, models["plain"]),
         "permutations": _permutations(results.permutations, winner[f"mean_{protocol.metric}"]),
         "settings": dict(settings),
@@ -81,20 +83,26 @@ def build_summary(study: Study, protocol: Protocol, results: Results) -> Part:
             "versions": {name: version(name) for name in REPORTED_VERSIONS},
         },
     }
-    cautions = find_cautions(summary, results.comparisons, results.confusion)
+    cautions = find_cautions(Evidence(summary, cards, results.subgroups))
     findings = [*cleaning, *(caution._asdict() for caution in cautions)]
     return summary | {"findings": findings, "remarks": [caution.text for caution in cautions]}
 
 
-def _figures(metrics: pd.DataFrame, model: str) -> dict[str, Part]:
+def _figures(card: Scorecard) -> dict[str, Part]:
     """Give a model's metrics with their intervals, and None where one is undefined."""
-    lines = metrics[metrics["model"] == model].set_index("metric")[["value", "low", "high"]]
-    found: Any = lines.astype(object).where(np.isfinite(lines), None).to_dict("index")
-    return dict(found)
+    return {
+        name: {
+            key: line[key] if np.isfinite(line[key]) else None for key in ("value", "low", "high")
+        }
+        for name, line in card.metrics.items()
+    }
 
 
-def _validation(validation: Validation, results: Results) -> Part:
-    figures, folds = _figures(results.metrics, SELECTED), validation.folds
+def _validation(
+    validation: Validation, metric: str, cards: Scorecards, learning_curve: pd.DataFrame
+) -> Part:
+    figures, folds = _figures(cards.delivered), validation.folds
+    baseline = cards.best_baseline(metric)
     error, n_rows = figures["error"], len(validation.labels)
     sizes = np.bincount(validation.labels, minlength=len(validation.classes))
     few_events = too_few_events(validation)
@@ -114,25 +122,31 @@ def _validation(validation: Validation, results: Results) -> Part:
         "error": error["value"],
         "low": error["low"],
         "high": error["high"],
-        "interval": _interval_name(validation, results.metrics),
+        "interval": _interval_name(validation, cards.delivered),
         "not_validated": [name for name, n in zip(validation.classes, sizes, strict=True) if not n],
+        "metric": metric,
+        "baseline": {
+            "model": baseline.name,
+            "value": baseline.value(metric),
+            "p_value": baseline.comparison["p_value"],
+        },
         "metrics": {name: figures[name] for name in kept},
         "few_events": few_events and few_events._asdict(),
-        "more_rows_would_help": more_rows_would_help(dict(results.learning_curve)),
+        "more_rows_would_help": more_rows_would_help(dict(learning_curve)),
     }
 
 
-def _interval_name(validation: Validation, metrics: pd.DataFrame) -> str:
+def _interval_name(validation: Validation, card: Scorecard) -> str:
     if validation.folds is None:
         return "group_bootstrap" if validation.is_grouped else "wilson"
-    return str(metrics.loc[metrics["metric"] == "error", "interval"].iloc[0])
+    return str(card.metrics["error"]["interval"])
 
 
-def _threshold(results: Results) -> Part | None:
-    if results.threshold is None:
+def _threshold(chosen: Part | None, cards: Scorecards) -> Part | None:
+    if chosen is None:
         return None
-    return results.threshold | {
-        prefix + metric: _figures(results.metrics, model)[metric]["value"]
+    return chosen | {
+        prefix + metric: _figures(cards.by_name[model])[metric]["value"]
         for prefix, model in (("", SELECTED), ("plain_", WITHOUT_THRESHOLD))
         for metric in ("sensitivity", "specificity")
     }

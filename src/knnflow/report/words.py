@@ -1,27 +1,39 @@
 """Phrases that the figures and the page share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from knnflow.method.grid import NAMED_AXES
+from knnflow.method.objectives import OBJECTIVES
 from knnflow.phrases import counted
 
 Summary = Mapping[str, Any]
-OTHER_AXES = ("scaling", "ranking", "distance", "weights")
+OTHER_AXES = tuple(NAMED_AXES)
+SIGNIFICANCE = 0.05
 
-_NAMES = {
-    "anova": "ANOVA",
-    "euclidean": "Euclidean",
-    "manhattan": "Manhattan",
-    "minmax": "min-max",
-    "mrmr": "mRMR",
-    "none": "no",
-}
+_CHOICES = {value: choice for axis in NAMED_AXES.values() for value, choice in axis.items()}
 
 
 def listed(items: Iterable[object], conjunction: str = "and") -> str:
     """Return "a, b and c"."""
     *others, last = map(str, items)
     return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def first_of(items: Sequence[object], most: int) -> str:
+    """Return "a, b and 3 more"."""
+    rest = [f"{len(items) - most:,} more"] if len(items) > most else []
+    return listed([*items[:most], *rest])
+
+
+def capitalised(text: str) -> str:
+    """Raise the first letter, and leave the others alone."""
+    return text[:1].upper() + text[1:]
+
+
+def about(count: float) -> str:
+    """Write a count of rows, which is a mean where folds were repeated."""
+    return f"{count:,.0f}" if count == round(count) else f"about {max(count, 1):,.0f}"
 
 
 def leading_note(shown: int, total: int, what: str) -> str:
@@ -43,7 +55,7 @@ def p_statement(p_value: float) -> str:
 
 def choice_name(value: str) -> str:
     """Spell the value of a variant axis for a reader."""
-    return _NAMES.get(value, value)
+    return str(_CHOICES[value].words)
 
 
 def variant_name(cell: Mapping[str, Any], axes: Iterable[str] = OTHER_AXES) -> str:
@@ -63,7 +75,7 @@ def varied_axes(summary: Summary) -> list[str]:
 
 def metric_name(summary: Summary) -> str:
     """Name what the search minimised."""
-    return str(summary["settings"]["select.metric"]).replace("_", " ")
+    return OBJECTIVES[summary["metric"]].words
 
 
 def optimism_note(summary: Summary) -> str:

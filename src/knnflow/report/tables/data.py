@@ -1,0 +1,108 @@
+"""The user's table, what was done to it, and what the study was run with."""
+
+import json
+
+import pandas as pd
+
+from knnflow.report.results import FinishedStudy
+from knnflow.report.scorecards import Line
+from knnflow.report.tables.table import NOTHING, Entry, Table
+from knnflow.report.words import first_of
+
+MOST_LINES, MOST_CLASSES_ACROSS, MOST_CHANGES, MOST_ROWS_NAMED = 40, 4, 20, 12
+WISCONSIN = (
+    "Wisconsin diagnostic breast cancer (Wolberg, Street and Mangasarian), as scikit-learn ships it"
+)
+
+
+def characteristics_table(study: FinishedStudy) -> Table:
+    """Describe the variables in all rows and by class. Of many, the model's come first."""
+    data, sizes = study.characteristics, study.summary["classes"]
+    total = int(data["label"].isna().sum())
+    if total > MOST_LINES:
+        rank = data["variable"].map({name: place for place, name in enumerate(study.variables)})
+        data = data.loc[rank.sort_values(kind="stable").index]
+    classes = [name for name in data["label"].dropna().unique() if name in sizes]
+    classes = sorted(sorted(classes, key=lambda name: -sizes[name])[:MOST_CLASSES_ACROSS])
+    per_line = len(data) // total
+    lines, rows = data.head(MOST_LINES * per_line).to_dict("records"), []
+    for start in range(0, len(lines), per_line):
+        overall, *by_class = lines[start : start + per_line]
+        level = "" if pd.isna(overall["level"]) else f": {overall['level']}"
+        shown = [overall, *(line for line in by_class if line["label"] in classes)]
+        rows.append([overall["variable"] + level, *map(_describe, shown)])
+    counts = {"All rows": study.summary["rows"]}.items(), ((name, sizes[name]) for name in classes)
+    return Table(
+        "characteristics",
+        "The variables by class",
+        ["Variable", *(f"{name} (n\N{NBSP}=\N{NBSP}{n:,})" for part in counts for name, n in part)],
+        rows,
+        data,
+        "A number has its median (quartiles), and a level its count (share of the known values). "
+        + f"The {len(classes)} largest classes are shown. " * (len(classes) < len(sizes))
+        + "The model’s variables come first. " * (total > MOST_LINES),
+        total_rows=total,
+        source="clean/characteristics.parquet",
+    )
+
+
+def row_changes_table(study: FinishedStudy) -> Table:
+    """List what cleaning did to rows, with their numbers."""
+    data = study.ledger.loc[study.ledger["subject"] == "row", ["row", "action", "reason"]]
+    data = data.astype({"row": "int64"})
+    changes = list(data.groupby(["action", "reason"], sort=False)["row"].agg(list).items())
+    return Table(
+        "row_changes",
+        "The rows affected",
+        ["Action", "Reason", "Rows"],
+        [[*step, first_of(rows, MOST_ROWS_NAMED)] for step, rows in changes[:MOST_CHANGES]],
+        data,
+        text_columns=3,
+        total_rows=len(changes),
+        source="clean/ledger.parquet",
+    )
+
+
+def provenance_table(study: FinishedStudy) -> Table:
+    """Identify the table and the software."""
+    provenance = study.summary["provenance"]
+    items = {
+        "Table": provenance["table"] or WISCONSIN,
+        "SHA-256": provenance["sha256"],
+        "Hold-out SHA-256": provenance["holdout_sha256"],
+        "Sample sheet SHA-256": provenance["samples_sha256"],
+        "Seed": str(provenance["seed"]),
+        "Versions": ", ".join(map(" ".join, provenance["versions"].items())),
+    }
+    return _pairs("provenance", "What the study was run on", "Item", items)
+
+
+def settings_table(study: FinishedStudy) -> Table:
+    """List every setting that has a value."""
+    items = {
+        key: json.dumps(value, ensure_ascii=False)
+        for key, value in study.summary["settings"].items()
+        if value not in (None, [], {})
+    }
+    return _pairs("settings", "Every setting", "Setting", items)
+
+
+def _pairs(name: str, caption: str, heading: str, items: dict[str, str]) -> Table:
+    rows = [[key, value] for key, value in items.items() if value]
+    data = pd.DataFrame(rows, columns=[heading.lower(), "value"])
+    return Table(name, caption, [heading, "Value"], rows, data, text_columns=2)
+
+
+def _describe(line: Line) -> Entry:
+    missing = f" {line['missing']:,}\N{NBSP}missing" if line["missing"] else ""
+    if line["missing"] == line["rows"]:
+        return Entry(NOTHING, missing)
+    if pd.isna(line["level"]):
+        median, low, high = (_number(line[key]) for key in ("median", "q1", "q3"))
+        return Entry(median, f"({low}\N{NBSP}to\N{NBSP}{high}){missing}")
+    return Entry(f"{line['count']:,.0f}", f"({line['share']:.0%}){missing}")
+
+
+def _number(value: float) -> str:
+    """Write four significant digits, and an ordinary large number in full."""
+    return (f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.4g}").replace("-", "−")

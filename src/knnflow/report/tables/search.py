@@ -1,0 +1,146 @@
+"""What was chosen on the training rows: the learned model's parts, and the plain grid."""
+
+import pandas as pd
+
+from knnflow.method.grid import Cell
+from knnflow.method.objectives import OBJECTIVES
+from knnflow.report.results import FinishedStudy
+from knnflow.report.scorecards import Line
+from knnflow.report.tables.table import Entry, Table, signed, with_error
+from knnflow.report.words import (
+    OTHER_AXES,
+    cell_name,
+    metric_name,
+    search_label,
+    variant_name,
+    varied_axes,
+)
+
+MOST_LINES, MOST_GRID_ROWS, MOST_GRID_COLUMNS = 10, 30, 12
+_GRID_FILE = "aggregate/mean_error.parquet"
+
+
+def importance_table(study: FinishedStudy) -> Table:
+    """List the variables that the learned distances lean on."""
+    shares = study.importance
+    return Table(
+        "importance",
+        "The variables that the learned distances lean on",
+        ["Variable", "Share"],
+        [[str(name), f"{share:.1%}"] for name, share in shares.head(MOST_LINES).items()],
+        shares.rename_axis("variable").rename("share").reset_index(),
+        "A share says how far a typical change in the variable moves a row. Correlated variables "
+        "divide their weight, and none of this shows cause.",
+        total_rows=len(shares),
+        source="summary.json",
+    )
+
+
+def grid_table(study: FinishedStudy) -> Table:
+    """Give every mean of the chosen variant, or those around the chosen cell of a large grid."""
+    summary, cells = study.summary, study.cells
+    chosen, axes = summary["plain"], list(OTHER_AXES)
+    sheet = cells[(cells[axes] == [chosen[axis] for axis in axes]).all(axis=1)]
+    means = sheet.pivot(index="n_features", columns="k", values=f"mean_{summary['metric']}")
+    counts = _around(summary["grid"]["n_features"], chosen["n_features"], MOST_GRID_ROWS)
+    ks = _around(summary["grid"]["k"], chosen["k"], MOST_GRID_COLUMNS)
+
+    def entry(n_features: int, k: int) -> Entry:
+        is_chosen = (n_features, k) == (chosen["n_features"], chosen["k"])
+        return Entry(f"{means.loc[n_features, k]:.1%}", is_marked=is_chosen)
+
+    return Table(
+        "grid",
+        f"{search_label(summary, f'Mean {metric_name(summary)}')} with {variant_name(chosen)}",
+        ["Features", *(f"k\N{NBSP}=\N{NBSP}{k}" for k in ks)],
+        [[f"{n:,}", *(entry(n, k) for k in ks)] for n in counts],
+        cells if len(cells) == len(sheet) else pd.concat([sheet, cells.drop(sheet.index)]),
+        "The chosen cell is marked. "
+        + f"The page shows {len(counts) * len(ks):,} of {len(cells):,} cells."
+        * (len(counts) * len(ks) < len(cells)),
+        source=_GRID_FILE,
+    )
+
+
+def tied_cells_table(study: FinishedStudy) -> Table:
+    """List the cells that cannot be told from the best."""
+    tied = _best_first(study).query("tied_with_best")
+    return _cells(study, "tied_cells", "Cells within one standard error of the best", tied)
+
+
+def variants_table(study: FinishedStudy) -> Table:
+    """List the best cell of each variant."""
+    by_mean = study.cells.sort_values(f"mean_{study.summary['metric']}", kind="stable")
+    leaders = by_mean.drop_duplicates(list(OTHER_AXES))
+    return _cells(study, "variants", "The best cell of each variant", leaders)
+
+
+def hard_rows_table(study: FinishedStudy) -> Table:
+    """List the training rows that the chosen cell mostly got wrong, the surest first."""
+    rows = study.reviewed_rows.query("2 * times_wrong > times_scored")
+    share = rows["times_wrong"] / rows["times_scored"]
+    ranked = rows.assign(share=share).sort_values(["share", "times_scored"], ascending=False)
+    return Table(
+        "hard_rows",
+        "Training rows that the chosen cell got wrong more often than right",
+        ["Row", "Class", "Splits wrong"],
+        [
+            [str(line["row"]), line["label"], f"{line['times_wrong']} of {line['times_scored']}"]
+            for line in ranked.head(MOST_LINES).to_dict("records")
+        ],
+        ranked.drop(columns="share"),
+        text_columns=2,
+        total_rows=len(ranked),
+        source="review/rows.parquet",
+    )
+
+
+def nested_choices_table(study: FinishedStudy, repeats: pd.DataFrame) -> Table:
+    """List the cells that the nested check chose, the commonest first."""
+    choices = repeats.value_counts(list(Cell._fields)).rename("repeats").reset_index()
+    return Table(
+        "nested_choices",
+        "The plain search’s choices in the nested check",
+        ["Cell", "Repeats"],
+        [[_cell(study, line), str(line["repeats"])] for line in choices.head().to_dict("records")],
+        choices,
+        total_rows=len(choices),
+        source="checks/nested.parquet",
+    )
+
+
+def _around(values: list[int], chosen: int, most: int) -> list[int]:
+    start = max(min(values.index(chosen) - most // 2, len(values) - most), 0)
+    return values[start : start + most]
+
+
+def _best_first(study: FinishedStudy) -> pd.DataFrame:
+    order = ["selected", f"mean_{study.summary['metric']}"]
+    return study.cells.sort_values(order, ascending=[False, True])
+
+
+def _cell(study: FinishedStudy, line: Line) -> Entry:
+    variant = variant_name(line, varied_axes(study.summary))
+    return Entry(cell_name(line), variant, line.get("selected", False))
+
+
+def _cells(study: FinishedStudy, name: str, caption: str, cells: pd.DataFrame) -> Table:
+    summary = study.summary
+    mean, se = f"mean_{summary['metric']}", OBJECTIVES[summary["metric"]].se_column
+    return Table(
+        name,
+        caption,
+        ["Cell", search_label(summary, f"Mean {metric_name(summary)}"), "Points above the best"],
+        [
+            [
+                _cell(study, line),
+                with_error(line[mean], line[se]),
+                Entry(signed(line["difference"], 2), f"±\N{NBSP}{100 * line['difference_se']:.2f}"),
+            ]
+            for line in cells.head(MOST_LINES).to_dict("records")
+        ],
+        cells,
+        "± one standard error. Differences are paired by split.",
+        total_rows=len(cells),
+        source=_GRID_FILE,
+    )
