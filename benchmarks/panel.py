@@ -61,7 +61,7 @@ def all_pairs_and_triples(problem: Problem) -> None:
 
     grid = {"kneighborsclassifier__n_neighbors": KS}
     peer = GridSearchCV(_pipeline(1), grid, cv=_splits(problem, SPLITS), refit=False)
-    peer_errors = []
+    peer_errors: list[float] = []
 
     def grid_search() -> None:
         peer_errors[:] = [1 - peer.fit(values, problem.labels).best_score_ for values in sample]
