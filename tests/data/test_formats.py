@@ -139,7 +139,7 @@ def test_one_table_is_cleaned_alike_from_two_files(path, transpose):
     named = TABLE.rename(index="S{}".format)
     measured = named.drop(columns="y")
     (measured.T if transpose else measured).to_csv(path)
-    named[["y"]][::-1].to_csv(sheet := path.with_name("sheet.csv"))
+    named[["y"]].assign(site=ROW % 5)[::-1].to_csv(sheet := path.with_name("sheet.csv"))
     expected, found = assert_cleans_as_the_csv(path, transpose=transpose, samples=sheet)
     assert found["label"].tolist() == expected["label"].tolist()
     assert found["id"].tolist() == named.index.tolist()
