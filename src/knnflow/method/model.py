@@ -43,18 +43,18 @@ class Model:
     def predict(self, values: FloatArray) -> Predictions:
         """Classify rows that hold `features` in their original units."""
         classifier = self.classifier
-        votes = nearest = classifier.vote(values)
-        predicted, probabilities = votes.predicted, votes.shares
+        votes = classifier.vote(values)
+        predicted, probabilities, nearest = votes.predicted, votes.shares, votes.distances[:, 0]
         if isinstance(classifier, LearnedClassifier):
             probabilities = classifier.probabilities(votes.shares)
             if self.usual_distance < np.inf:
-                nearest = classifier.yardstick.vote(values)
+                nearest = classifier.remoteness(values)
         if self.positive is not None and self.threshold is not None:
             chance = probabilities[:, self.positive]
             predicted = apply_threshold(
                 predicted, chance, positive=self.positive, threshold=self.threshold
             )
-        far = nearest.distances[:, 0] > self.usual_distance * (1 + TIE)
+        far = nearest > self.usual_distance * (1 + TIE)
         return Predictions(predicted, votes.predicted, votes.shares, probabilities, far)
 
     def tabulate(self, predictions: Predictions) -> dict[str, np.ndarray]:

@@ -19,11 +19,9 @@ NEGLIGIBLE = 1e-6
 def learn_distances(sample: Sample, seed: int) -> Iterator[LearnedDistance]:
     """Learn every candidate, always in the same order. Those that share a space are adjacent."""
     gains = gain_heights(sample, seed)
-    importance = gains[:, -1] + NEGLIGIBLE
     thresholds, spread = _standardised(gains, sample.positions)
-    weights = {"manhattan": spread + NEGLIGIBLE, "euclidean": np.sqrt(spread + NEGLIGIBLE)}
-    yield from _weighted("thresholds", thresholds, weights)
-    weights = {metric: importance**power for metric, power in WEIGHT_POWERS.items()}
+    yield from _weighted("thresholds", thresholds, {"manhattan": spread, "euclidean": spread**0.5})
+    weights = {metric: gains[:, -1] ** power for metric, power in WEIGHT_POWERS.items()}
     for name, shape in (("values", linear_heights), ("ranks", rank_heights)):
         heights, _ = _standardised(shape(sample.knots), sample.positions)
         yield from _weighted(name, heights, weights)
@@ -43,7 +41,7 @@ def _weighted(
     space = Space(heights)
     for metric, scale in weights.items():
         words, power, _ = DISTANCES[metric]
-        unit = np.linalg.norm(scale, power)
+        unit = np.linalg.norm(scale, power) or 1
         yield LearnedDistance(f"{words} on weighted {name}", space, scale / unit, metric)
 
 

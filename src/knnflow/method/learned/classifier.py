@@ -61,24 +61,20 @@ class LearnedClassifier:
         The `listed` voters are those with the largest total shares. Their distances are the
         weighted means of the members' distances.
         """
-        width = listed * len(self.fill) + 8 * self.n_classes
-        size = min(max(BATCH_NUMBERS // width, 1), MOST_BATCH_ROWS)
-        batches = [values[start : start + size] for start in range(0, len(values) or 1, size)]
+        batches = _batches(values, listed * len(self.fill) + 8 * self.n_classes)
         parts = map_in_threads(
             partial(self._vote_batch, self.voters, listed), batches, self.threads
         )
         return Votes._make(map(np.concatenate, zip(*parts, strict=True)))
 
+    def remoteness(self, values: FloatArray) -> FloatArray:
+        """Give each row's distance from the nearest reference row, by the `yardstick`."""
+        votes = map_in_threads(self.yardstick.vote, _batches(values, self.n_classes), self.threads)
+        return np.concatenate([part.distances[:, 0] for part in votes])
+
     def probabilities(self, shares: FloatArray) -> FloatArray:
         """Calibrate the shares of a vote. `class_weights` play no part."""
         return self.calibration.probabilities(shares, self._class_sizes)
-
-    def decide(self, probabilities: FloatArray) -> IntArray:
-        """Give the class with the most probability times weight; of tied ones, the largest."""
-        scores = probabilities * (1 if self.class_weights is None else self.class_weights)
-        is_best = scores >= scores.max(axis=1, keepdims=True) * (1 - TIE)
-        predicted: IntArray = (is_best * self._class_sizes).argmax(axis=1)
-        return predicted
 
     def positions(self, values: FloatArray) -> FloatArray:
         """Place rows in the original units among the knots."""
@@ -115,9 +111,17 @@ class LearnedClassifier:
         A learned distance would not do: it is fitted to draw these very rows together.
         """
         scale = fit_scaler(self.values, "standard").scale * np.sqrt(self.importance)
-        voting = {"distance": "euclidean", "weights": "uniform", "vote_ties": "nearest"}
-        rules: dict[str, Any] = {"n_classes": self.n_classes, "k": 1, **voting}
-        return Classifier(self.values, self.labels, self.fill, scale, **rules)
+        return Classifier(
+            self.values,
+            self.labels,
+            self.fill,
+            scale,
+            self.n_classes,
+            1,
+            "euclidean",
+            "uniform",
+            "nearest",
+        )
 
     def describe(self) -> dict[str, Any]:
         """Say what the model is and how much was computed to choose it, in JSON's types."""
@@ -142,6 +146,13 @@ class LearnedClassifier:
     def _class_sizes(self) -> IntArray:
         return np.bincount(self.labels, minlength=self.n_classes)
 
+    def _decide(self, probabilities: FloatArray) -> IntArray:
+        """Give the class with the most probability times weight; of tied ones, the largest."""
+        scores = probabilities * (1 if self.class_weights is None else self.class_weights)
+        is_best = scores >= scores.max(axis=1, keepdims=True) * (1 - TIE)
+        predicted: IntArray = (is_best * self._class_sizes).argmax(axis=1)
+        return predicted
+
     def _vote_batch(self, voters: list[Voters], listed: int, values: FloatArray) -> Votes:
         positions = self.positions(values)
         spaces = {member.distance.space for member in self.members}
@@ -162,5 +173,10 @@ class LearnedClassifier:
             cases = queries[distance.space][:, None]
             distances += weights.sum() * distance.between(cases, these.coordinates[neighbours])
         distances[voter_shares == 0] = np.inf
-        predicted = self.decide(self.probabilities(shares))
+        predicted = self._decide(self.probabilities(shares))
         return Votes(predicted, shares, n_voters, neighbours, distances, voter_shares)
+
+
+def _batches(values: FloatArray, numbers_per_row: int) -> list[FloatArray]:
+    size = min(max(BATCH_NUMBERS // numbers_per_row, 1), MOST_BATCH_ROWS)
+    return [values[start : start + size] for start in range(0, len(values) or 1, size)]

@@ -13,6 +13,7 @@ DEPTH = 7
 ROW_SHARE = 0.5  # drawn for each tree
 COLUMN_SHARE = 0.7  # tried at each node
 MOST_TRIED = 48
+LEAST_GAIN = 1e-4  # of any column against the best, or thousands of rows would all but tie
 COLUMN_DRAWS = 101  # the nodes take turns with this many draws of columns
 
 
@@ -32,4 +33,5 @@ def gain_heights(sample: Sample, seed: int) -> FloatArray:
     gains = np.zeros((n_columns, n_knots))
     room = empty_room(DEPTH, sample.labels.max() + 1, n_knots)
     add_gains(bins.astype(np.uint8, order="C"), sample.labels, samples, draws, room, gains)
+    gains += LEAST_GAIN * max(gains.sum(axis=1).max(), 1) / n_knots
     return np.take_along_axis(gains.cumsum(axis=1), knot_bins, axis=1)
