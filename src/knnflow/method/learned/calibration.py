@@ -6,7 +6,7 @@ import numpy as np
 
 from knnflow.method.arrays import FloatArray, IntArray
 
-FLOOR = 0.02  # added to each share, since no vote rules a class out
+FLOOR = 0.04  # added to the shares in the proportions of the classes: no vote rules one out
 PULL = 2.0  # towards leaving the shares as they are
 LEAST_SLOPE = 0.1  # a vote for a class never counts against it
 MOST_STEPS = 50
@@ -53,4 +53,5 @@ def fit_calibration(
 
 
 def _log_terms(shares: FloatArray, class_sizes: IntArray) -> tuple[FloatArray, FloatArray]:
-    return np.log(shares + FLOOR), np.log(np.maximum(class_sizes, 1))
+    proportions = np.maximum(class_sizes, 1) / class_sizes.sum()
+    return np.log(shares + FLOOR * proportions), np.log(proportions)

@@ -4,8 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from knnflow.method.arrays import FloatArray, IntArray
-from knnflow.method.learned.columns import Sample, linear_heights, map_columns, rank_heights
+from knnflow.method.arrays import FloatArray
+from knnflow.method.learned.columns import (
+    Sample,
+    linear_heights,
+    map_columns,
+    profile_heights,
+    rank_heights,
+)
 from knnflow.method.learned.distance import LearnedDistance, Space
 from knnflow.method.learned.gains import gain_heights
 from knnflow.method.voting import DISTANCES
@@ -25,7 +31,9 @@ def learn_distances(sample: Sample, seed: int) -> Iterator[LearnedDistance]:
     for name, shape in (("values", linear_heights), ("ranks", rank_heights)):
         heights, _ = _standardised(shape(sample.knots), sample.positions)
         yield from _weighted(name, heights, weights)
-        yield from _discriminant(name, heights, sample.positions, sample.labels)
+        yield from _discriminant(name, heights, sample, SHRINKAGES)
+    profiles, _ = _standardised(profile_heights(sample), sample.positions)
+    yield from _discriminant("class profiles", profiles, sample, SHRINKAGES[-1:])
 
 
 def _standardised(heights: FloatArray, positions: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -46,19 +54,19 @@ def _weighted(
 
 
 def _discriminant(
-    name: str, heights: FloatArray, positions: FloatArray, labels: IntArray
+    name: str, heights: FloatArray, sample: Sample, shrinkages: tuple[float, ...]
 ) -> Iterator[LearnedDistance]:
     """Discount the variation within classes, and stress the directions between their means."""
-    mapped = map_columns(positions, heights)
+    mapped = map_columns(sample.positions, heights)
     n_rows, n_columns = mapped.shape
-    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    _, labels, sizes = np.unique(sample.labels, return_inverse=True, return_counts=True)
     by_class = mapped[labels.argsort(kind="stable")]
     means = np.add.reduceat(by_class, sizes.cumsum() - sizes) / sizes[:, None]
     within = mapped - means[labels]
     variances, axes = np.linalg.eigh(within.T @ within / n_rows)
     sphere = max(variances.mean(), NEGLIGIBLE)
     between = means * np.sqrt(sizes / n_rows)[:, None]
-    for shrinkage in SHRINKAGES:
+    for shrinkage in shrinkages:
         whitening = axes / np.sqrt((1 - shrinkage) * variances + shrinkage * sphere)
         _, strengths, turn = np.linalg.svd(between @ whitening, len(sizes) < n_columns)
         stress = np.zeros(n_columns)

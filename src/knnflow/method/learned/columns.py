@@ -11,6 +11,7 @@ from knnflow.method.scaling import SMALLEST_SPREAD, impute, medians
 
 MOST_COLUMNS = 200
 N_KNOTS = 33
+SMOOTHING = 5  # of a profile: the deviation of a Gaussian kernel, in knots
 
 
 class Sample(NamedTuple):
@@ -59,5 +60,25 @@ def linear_heights(knots: FloatArray) -> FloatArray:
 
 def rank_heights(knots: FloatArray) -> FloatArray:
     """Give the maps from a value to its rank. Equal knots share their mean rank."""
-    heights: FloatArray = np.sign(knots[:, :, None] - knots[:, None, :]).sum(axis=2)
+    heights: FloatArray = np.sign(knots[:, :, None] - knots[:, None, :]).sum(axis=2) / 2
+    return heights
+
+
+def profile_heights(sample: Sample) -> FloatArray:
+    """Give the maps from a value to the mix of classes around it, along that mix's main axis.
+
+    Unlike the others they may rise and fall, which joins the two ends of a U-shaped risk.
+    """
+    n_columns = len(sample.knots)
+    _, labels, sizes = np.unique(sample.labels, return_inverse=True, return_counts=True)
+    knots = np.arange(n_columns) * N_KNOTS + sample.positions.round().astype(np.int64)
+    cells = (knots * len(sizes) + labels[:, None]).ravel()
+    counts = np.bincount(cells, minlength=n_columns * N_KNOTS * len(sizes))
+    counts = counts.reshape(n_columns, N_KNOTS, len(sizes))
+    ranks = rank_heights(sample.knots)
+    around = np.exp(-0.5 * ((ranks[:, :, None] - ranks[:, None, :]) / SMOOTHING) ** 2) @ counts
+    overall = sizes / len(labels)
+    excess = (around / around.sum(axis=2, keepdims=True) - overall) / np.sqrt(overall)
+    axes = np.linalg.svd(excess * np.sqrt(counts.sum(axis=2, keepdims=True)), False).Vh[:, 0]
+    heights: FloatArray = np.einsum("ckl,cl->ck", excess, axes)
     return heights

@@ -23,7 +23,8 @@ def methods_sentences(description: dict[str, Any]) -> list[str]:
         "A nearest-neighbour classifier was fitted with distances learned from the training "
         "labels: Manhattan and Euclidean distances in which features, and thresholds within "
         "features, were weighted by the Gini gains of shallow trees, and discriminant distances "
-        "from the shrunken within-class covariance of standardised values and of ranks.",
+        "from the shrunken within-class covariance of standardised values, of ranks and of "
+        "smoothed class profiles.",
         "Votes fell linearly with distance, to zero at the (k+1)-th neighbour.",
         f"Each of {tuning['candidates']} pairs of a distance and a k was scored by "
         f"{tuning['folds']}-fold cross-validation, with imputation, scaling and distances "
