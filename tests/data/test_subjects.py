@@ -77,9 +77,11 @@ def test_subjects_with_unequal_numbers_of_scattered_rows_are_found(clean, key):
     assert_grouped_by(clean(kept), subject[kept.index])
 
 
-def test_a_tall_table_is_judged_by_a_sample(clean):
-    table, subject = visits(3000, 3, "counted")
-    assert_grouped_by(clean(table), subject)
+@pytest.mark.parametrize(("key", "labels"), [("counted", "varying"), ("stem", "constant")])
+def test_a_tall_table_is_judged_by_a_sample(clean, key, labels):
+    table, subject = visits(4000, 3, key, labels=labels)
+    shuffled = table.sample(frac=1, random_state=1)
+    assert_grouped_by(clean(shuffled), subject[shuffled.index])
 
 
 def test_an_ignored_key_still_groups(clean):

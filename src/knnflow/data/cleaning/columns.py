@@ -36,6 +36,8 @@ _REMEDY = (
     "Correct the cell, list its text under data.missing, "
     "or list the column under data.ignore or data.categorical."
 )
+_SAMPLED_ROWS = 2_000
+_MOST_SPELLINGS = 10 * MAX_GUESSED_LEVELS
 _FEW_LEVELS = 3
 _MOSTLY = 0.8
 _WORDS_SEARCHED_FOR_A_UNIT = 1_000
@@ -47,6 +49,10 @@ class ColumnJudge:
     def __init__(self, table: Table, roles: Roles, missing: list[str]) -> None:
         self.table, self.roles = table, roles
         self.reader, self.missing = NumberReader(table, missing), missing_words(missing)
+        self._of_sample = None
+        if (stride := len(table) // _SAMPLED_ROWS) > 2:
+            sample = table.take(np.arange(0, len(table), stride))
+            self._of_sample = ColumnJudge(sample, roles, missing)
 
     def judge(self, position: int) -> Verdict:
         """Read a column, and say what it is."""
@@ -58,6 +64,8 @@ class ColumnJudge:
         is_wanted = position in roles.wanted
         if position in table.index_columns and not is_wanted:
             return Unused("identifier", "the pandas index")
+        if self._of_sample and not is_wanted and (text := self._of_sample.varied_text(position)):
+            return text
         numbers, unit = self._read_numbers(position)
         if not numbers.is_numeric:
             return self._category(position) if is_wanted else self._text(position)
@@ -66,6 +74,13 @@ class ColumnJudge:
         if is_whole and (other := self._other_than_measured(position, numbers, unit, low, high)):
             return other
         return self._measurement(position, numbers, unit, (low, high), is_whole)
+
+    def varied_text(self, position: int) -> Verdict | None:
+        """Judge a column only if it is text of far too many values, which a sample can tell."""
+        if self._read_numbers(position)[0].is_numeric:
+            return None
+        is_varied = len(self.table.columns[position].unique()) > _MOST_SPELLINGS
+        return self._text(position) if is_varied else None
 
     def _read_numbers(self, position: int) -> tuple[Numbers, str]:
         numbers = self.reader.read(position)
@@ -127,8 +142,7 @@ class ColumnJudge:
         is_named = len(counts) >= ids.MANY_VALUES and ids.is_named_like_id(name, column)
         if is_named or (rows >= _MOSTLY * len(column) and ids.is_varied(counts)):
             return IDENTIFIER
-        # Spellings may merge, but not so many that it is worth reading them.
-        if len(counts) <= 10 * MAX_GUESSED_LEVELS:
+        if len(counts) <= _MOST_SPELLINGS:
             verdict = self._category(position)
             most = min(MAX_GUESSED_LEVELS, max(_FEW_LEVELS, rows / 2))
             if not isinstance(verdict, Category) or len(verdict.levels) <= most:

@@ -1,6 +1,7 @@
 """Identical rows, and whether chance explains them."""
 
 from collections.abc import Iterator
+from math import comb
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from knnflow.method.arrays import BoolArray, FloatArray, IntArray
 
 _MOST_VARIABLES = 64
 """Rows that agree in more variables than this never do so by chance."""
-_MOST_LEEWAY = 2.5
+_LEAST_LEEWAY, _MOST_LEEWAY = 1.1, 2
 _DEVIATIONS = 3
 _FEWEST_BLANKS = 10
 
@@ -18,13 +19,15 @@ _FEWEST_BLANKS = 10
 def link_copies(values: FloatArray) -> IntArray | None:
     """Give copies of a row one key and other rows -1, or `None` if chance explains them all."""
     keys = identical_rows(values)
-    if keys.max(initial=-1) < 0 or _are_coincidences(values):
+    if keys.max(initial=-1) < 0:
         return None
     is_blank = _is_blank(values, keys)
-    if is_blank.sum() < max(_FEWEST_BLANKS, len(values) / 20):
-        return keys
-    keys[is_blank] = -1
-    return None if keys.max() < 0 or _are_coincidences(values[~is_blank]) else keys
+    if is_blank.sum() >= max(_FEWEST_BLANKS, len(values) / 20):
+        keys[is_blank] = -1
+    sizes = np.bincount(keys + 1)[1:]
+    pairs = sizes @ (sizes - 1) / 2
+    expected = _expected_pairs(values) if pairs else 0
+    return keys if pairs > expected + _DEVIATIONS * np.sqrt(expected) else None
 
 
 def _is_blank(values: FloatArray, keys: IntArray) -> BoolArray:
@@ -56,34 +59,37 @@ def identical_rows(values: FloatArray) -> IntArray:
     return result
 
 
-def _are_coincidences(values: FloatArray) -> bool:
-    """Tell whether chance explains the pairs of identical rows that are there.
+def _expected_pairs(values: FloatArray) -> float:
+    """Estimate how many pairs of rows are identical by chance.
 
-    Where rows coincide, others just miss. If two rows agree in a variable with probability q, then
-    for each pair that differs in that variable alone, q / (1 - q) pairs should be identical.
+    Where rows coincide, others just miss. So the pairs that differ in one variable alone, times the
+    odds that two such similar rows agree in it, is how many pairs should be identical.
     """
     variables = []
     for codes in _variables(values):
         variables.append(codes)
         if len(variables) > _MOST_VARIABLES:
-            return False
+            return 0
     if len(variables) < 2:
-        return True
+        return np.inf
     # A row's hash is a sum over its variables, so that one is left out by a subtraction.
     rng = np.random.default_rng(0)
     hashes = [rng.integers(2**64, size=c.max() + 1, dtype=np.uint64)[c] for c in variables]
     whole = sum(hashes[1:], hashes[0])
-    identical, all_pairs = _equal_pairs(whole), len(values) * (len(values) - 1) / 2
-    chances = [_equal_pairs(own) / all_pairs for own in hashes]
-    if_independent = all_pairs * np.prod(chances)
-    for own, chance in zip(hashes, chances, strict=True):
-        expected = (_equal_pairs(whole - own) - identical) * chance / (1 - chance)
-        # The more the variables go together, the more the last of them agrees beyond q too.
-        dependence = expected / max(if_independent, np.finfo(float).eps)
-        expected *= np.clip(dependence ** (3 / len(variables)), 1, _MOST_LEEWAY)
-        if max(identical, 1) <= expected + _DEVIATIONS * np.sqrt(expected):
-            return True
-    return False
+    identical = _equal_pairs(whole)
+    misses = np.array([_equal_pairs(whole - own) - identical for own in hashes])
+    chances = np.array([_equal_pairs(own) for own in hashes]) / comb(len(values), 2)
+    odds = chances / (1 - chances)
+    # Variables go together, so the odds are best read off the pairs that differ in just one other.
+    best = int(np.argmax(misses * odds))
+    others = [i for i in range(len(hashes)) if i != best]
+    agreeing = misses[others].sum()
+    in_both = sum(_equal_pairs(whole - hashes[best] - hashes[i]) for i in others)
+    differing = in_both - agreeing - len(others) * (misses[best] + identical)
+    local_odds = max(odds[best], agreeing / (differing + 1))
+    # Identical rows are closer still than those pairs, the more so the more the odds have risen.
+    leeway = np.clip(local_odds / odds[best], _LEAST_LEEWAY, _MOST_LEEWAY)
+    return float(misses[best] * local_odds * leeway)
 
 
 def _variables(values: FloatArray) -> Iterator[IntArray]:

@@ -21,7 +21,7 @@ _SEVERAL = 8
 _MANY = 20
 _A_FEW_ROWS = 30
 _SAMPLED_LEVELS = 400
-_SAMPLED_ROWS = 4_000
+_SAMPLED_ROWS = 2_000
 _CLASS_BINS = 16
 _FALSE_ALARM_RATE = 1e-5
 _PURE = 0.97
@@ -119,14 +119,43 @@ def is_subject_key(
     rows, sizes = _sample(key.codes)
     if len(sizes) < FEWEST_SUBJECTS:
         return False
-    noise = sqrt(np.mean(2 / (sizes * (sizes - 1)) + 1 / sizes**2) / len(sizes))
     # Values that stand in runs or in equal numbers are unlikely to be an accident already.
-    bar = noise * (3.5 if key.is_arranged else sqrt(2 * log(tests / _FALSE_ALARM_RATE)))
-    classes = (labels[rows, np.newaxis] % _CLASS_BINS == np.arange(_CLASS_BINS)).astype(float)
-    classes = classes[:, classes.any(axis=0)]
+    bar = _noise(sizes) * (3.5 if key.is_arranged else sqrt(2 * log(tests / _FALSE_ALARM_RATE)))
+    classes = _as_indicators(labels[rows])
     return _shares_label(key, classes, sizes, bar) or _resembles(
         key, _within_classes(features(rows), classes), sizes, bar
     )
+
+
+def is_worth_judging(
+    key: Key, features: Callable[[IntArray], FloatArray], labels: IntArray
+) -> bool:
+    """Screen a key on some rows of a tall table, asking half the likeness that the test will."""
+    if not key.repeats:
+        return False
+    rows, sizes = _sample(key.codes)
+    if len(sizes) < FEWEST_SUBJECTS:
+        return False
+    classes = _as_indicators(labels[rows])
+    if classes.shape[1] == 1:
+        return True
+    label, bar = _likeness(classes, sizes), 3 * _noise(sizes)
+    if label.excess.max() > max(bar, 0.15) or label.same.max() > 0.8:
+        return True
+    excess = _likeness(_within_classes(features(rows), classes), sizes).excess
+    return bool(
+        len(excess) and (excess.mean() > max(bar / 2, 0.075) or excess.max() > max(bar, 0.3))
+    )
+
+
+def _noise(sizes: IntArray) -> float:
+    """Give the standard deviation of one column's excess likeness, where there is none."""
+    return sqrt(np.mean(2 / (sizes * (sizes - 1)) + 1 / sizes**2) / len(sizes))
+
+
+def _as_indicators(labels: IntArray) -> FloatArray:
+    bins = labels % _CLASS_BINS
+    return np.asarray(bins[:, np.newaxis] == np.unique(bins), dtype=np.float64)
 
 
 def _shares_label(key: Key, classes: FloatArray, sizes: IntArray, bar: float) -> bool:

@@ -15,7 +15,12 @@ from knnflow.data.cleaning.copies import link_copies
 from knnflow.data.cleaning.groups import first_of_group, is_linked, link_by, read_groups
 from knnflow.data.cleaning.identifiers import is_named_like_subject
 from knnflow.data.cleaning.settings import Roles
-from knnflow.data.cleaning.subject_keys import FEWEST_SUBJECTS, Key, is_subject_key
+from knnflow.data.cleaning.subject_keys import (
+    FEWEST_SUBJECTS,
+    Key,
+    is_subject_key,
+    is_worth_judging,
+)
 from knnflow.data.cleaning.verdicts import Category, Measurement, Unreadable, Verdict
 from knnflow.data.names import quote
 from knnflow.data.reading.cells import read_ids
@@ -25,6 +30,7 @@ from knnflow.method.arrays import FloatArray, IntArray
 
 _COLUMNS_AT_EACH_END = 50
 _COMPARED_FEATURES = 32
+_TALL = 8_000
 _SEPARATORS = "_./ :#-"
 _LARGEST_EXACT_INTEGER = 2**53
 
@@ -57,7 +63,7 @@ def find_subjects(
     if group is not None and is_linked(link_by(read_groups(table, group, pattern))).any():
         return []
     unclaimed = {i: verdict for i, verdict in verdicts.items() if i not in roles.wanted}
-    candidates = list(_candidates(table, unclaimed))
+    candidates = list(_candidates(table, unclaimed, rows))
     for position in dict.fromkeys([None if pattern else group, roles.id]):
         candidates += [] if position is None else _stems(table, position)
     if not candidates:
@@ -76,13 +82,17 @@ def find_subjects(
     return found
 
 
-def _candidates(table: Table, verdicts: Mapping[int, Verdict]) -> Iterator[Subjects]:
+def _candidates(table: Table, verdicts: Mapping[int, Verdict], rows: Rows) -> Iterator[Subjects]:
     """Yield the columns and stems whose values recur. A wide table has its keys at its ends."""
     positions = list(verdicts)
     ends = {*positions[:_COLUMNS_AT_EACH_END], *positions[-_COLUMNS_AT_EACH_END:]}
     for position, verdict in verdicts.items():
         if isinstance(verdict, Measurement):
-            key = _number_key(verdict.values) if verdict.is_whole and position in ends else None
+            may_be_key = verdict.is_whole and (
+                (position in ends and _passes_screen(verdict.values, position, rows))
+                or is_named_like_subject(table.names[position])
+            )
+            key = _number_key(verdict.values) if may_be_key else None
         elif isinstance(verdict, Category):
             key = Key(verdict.codes, None) if len(verdict.levels) >= FEWEST_SUBJECTS else None
         elif isinstance(verdict, Unreadable) and verdict.cells.mean() < 0.05:
@@ -94,6 +104,19 @@ def _candidates(table: Table, verdicts: Mapping[int, Verdict]) -> Iterator[Subje
             key = None
         if key and key.repeats:
             yield Subjects(position, None, key, _is_named(table.names[position], verdict))
+
+
+def _passes_screen(values: FloatArray, position: int, rows: Rows) -> bool:
+    """Look at stretches of a tall column: 20√n rows hold many pairs, in runs or scattered."""
+    if len(values) < _TALL:
+        return True
+    length = isqrt(len(values)) // 5
+    starts = np.linspace(0, len(values) - length, 100).astype(np.int64)
+    picked = (starts[:, np.newaxis] + np.arange(length)).ravel()
+    if np.isnan(values[picked]).all() or not (key := _number_key(values[picked])):
+        return False
+    features = partial(_other_features, rows, picked, position)
+    return is_worth_judging(key, features, rows.labels[picked])
 
 
 def _is_named(name: str, verdict: Verdict) -> bool:
