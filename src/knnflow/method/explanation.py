@@ -107,11 +107,10 @@ def _contributions(model: Model, rows: IntArray, values: FloatArray) -> Columns:
     for view in views:
         gap = np.zeros(complete.shape)
         for sign, classes in ((-1, predicted), (1, rival)):
-            for label, cases in _positions_by_label(classes).items():
-                k = min(view.k, COMPARED_ROWS, len(by_class[label]))
-                for near in classifier.values[view.nearest(cases, by_class[label], k)[0].T]:
-                    gap[cases] += sign * view.terms(near, complete[cases]) / k
-                    typical[cases] += (sign < 0) * view.weight * near / k
+            for nearest, weights in zip(*_nearest_in_class(view, by_class, classes), strict=True):
+                near = classifier.values[nearest]
+                gap += sign * weights[:, None] * view.terms(near, complete)
+                typical += (sign < 0) * view.weight * weights[:, None] * near
         support += view.weight * _as_shares(gap)
     support = _as_shares(support)
     leading = np.argsort(-np.abs(support), kind="stable")[:, :MOST_FEATURES]
@@ -148,6 +147,18 @@ def _learned_terms(
     classifier: LearnedClassifier, distance: LearnedDistance, these: FloatArray, those: FloatArray
 ) -> FloatArray:
     return distance.terms(classifier.positions(these), classifier.positions(those))
+
+
+def _nearest_in_class(
+    view: _View, by_class: dict[int, IntArray], classes: IntArray
+) -> tuple[IntArray, FloatArray]:
+    """Give ranks x cases of the nearest rows in each case's class, and their weights in a mean."""
+    shape = (min(view.k, COMPARED_ROWS), len(classes))
+    nearest, weights = np.zeros(shape, np.int64), np.zeros(shape)
+    for label, cases in _positions_by_label(classes).items():
+        k = min(len(nearest), len(by_class[label]))
+        nearest[:k, cases], weights[:k, cases] = view.nearest(cases, by_class[label], k)[0].T, 1 / k
+    return nearest, weights
 
 
 def _runner_up(

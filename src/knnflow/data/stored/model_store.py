@@ -27,6 +27,7 @@ from knnflow.method.learned.distance import LearnedDistance, Space
 from knnflow.method.model import AnyClassifier, Model
 
 _VOTING = ("k", "distance", "weights", "vote_ties")
+_UNSAID_IN_FORMAT_1: dict[str, Any] = {"model": "plain", "class_weights": None}
 
 
 def narrow_schema(schema: dict[str, Any], features: Sequence[str]) -> dict[str, Any]:
@@ -92,7 +93,7 @@ def write_model(folder: Path, model: Model, schema: dict[str, Any]) -> None:
 
 def read_model(folder: Path) -> tuple[Model, dict[str, Any]]:
     """Read a model and its schema, or refuse one that is not exactly as it was written."""
-    description = {"model": "plain", "class_weights": None} | _verified_description(folder)
+    description = _UNSAID_IN_FORMAT_1 | _verified_description(folder)
     rows, fitted = read_columns(folder / SAMPLES), read_columns(folder / SCALER)
     names, values = read_matrix(folder / FEATURES)
     classes, class_weights = description["classes"], description["class_weights"]
@@ -127,26 +128,29 @@ def read_model(folder: Path) -> tuple[Model, dict[str, Any]]:
 
 def _arrays_of(classifier: LearnedClassifier) -> dict[str, FloatArray]:
     arrays = {"knots": classifier.knots}
-    for number, member in enumerate(classifier.members):
-        _, space, scale, _ = member.distance
-        arrays |= {f"heights_{number}": space.heights, f"scale_{number}": scale}
+    for number, space in enumerate(classifier.spaces):
+        arrays[f"heights_{number}"] = space.heights
         if space.projection is not None:
             arrays[f"projection_{number}"] = space.projection
-    return arrays
+    return arrays | {f"scale_{n}": m.distance.scale for n, m in enumerate(classifier.members)}
 
 
 def _read_learned(
     path: Path, description: dict[str, Any], common: dict[str, Any]
 ) -> LearnedClassifier:
-    table = read_columns(path)
+    names, values = read_columns(path).values()
+    starts = np.flatnonzero(names != np.roll(names, 1))
     arrays = {
-        name: table["value"][table["array"] == name].reshape(len(common["fill"]), -1)
-        for name in set(table["array"])
+        name: flat.reshape(len(common["fill"]), -1)
+        for name, flat in zip(names[starts], np.split(values, starts[1:]), strict=True)
+    }
+    spaces = {
+        number: Space(arrays[f"heights_{number}"], arrays.get(f"projection_{number}"))
+        for number in {member["space"] for member in description["members"]}
     }
     members = []
     for number, member in enumerate(description["members"]):
-        space = Space(arrays[f"heights_{number}"], arrays.get(f"projection_{number}"))
-        scale = arrays[f"scale_{number}"].ravel()
+        space, scale = spaces[member["space"]], arrays[f"scale_{number}"].ravel()
         distance = LearnedDistance(member["name"], space, scale, member["metric"])
         ks, weights = np.array(member["ks"]), np.array(member["weights"])
         members.append(Member(distance, ks, weights))

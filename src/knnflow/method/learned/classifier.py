@@ -10,15 +10,15 @@ from knnflow.method.arrays import TIE, FloatArray, IntArray
 from knnflow.method.classifier import Classifier
 from knnflow.method.kernel.falling_votes import list_voters
 from knnflow.method.learned.calibration import Calibration
-from knnflow.method.learned.columns import map_columns, positions_of
-from knnflow.method.learned.distance import LearnedDistance, Voters
+from knnflow.method.learned.columns import positions_of
+from knnflow.method.learned.distance import LearnedDistance, Space, Voters
 from knnflow.method.learned.threads import map_in_threads
 from knnflow.method.neighbours import Votes
 from knnflow.method.scaling import fit_scaler, impute
 
 BATCH_NUMBERS = 2**21  # about how many numbers one array of a batch of queries may hold
 MOST_BATCH_ROWS = 4096
-IMPORTANCE_ROWS = 2000
+IMPORTANCE_PAIRS = 2000
 
 
 class Member(NamedTuple):
@@ -81,11 +81,15 @@ class LearnedClassifier:
         return positions_of(impute(values, self.fill), self.knots)
 
     @cached_property
+    def spaces(self) -> list[Space]:
+        """The members' spaces, each once."""
+        return list(dict.fromkeys(member.distance.space for member in self.members))
+
+    @cached_property
     def voters(self) -> list[Voters]:
         """The reference rows, arranged for searching under each member's distance."""
         positions = positions_of(self.values, self.knots)
-        spaces = {member.distance.space for member in self.members}
-        coordinates = {space: space.coordinates(positions) for space in spaces}
+        coordinates = {space: space.coordinates(positions) for space in self.spaces}
         return [
             Voters(distance, coordinates[distance.space], self.labels, self.n_classes)
             for distance, _, _ in self.members
@@ -93,15 +97,13 @@ class LearnedClassifier:
 
     @cached_property
     def importance(self) -> FloatArray:
-        """How far a typical change in each column moves a row, as shares that sum to 1."""
-        positions = self.positions(self.values[:: -(-len(self.values) // IMPORTANCE_ROWS)])
+        """Each column's share of the distances between random pairs of reference rows."""
+        pairs = np.random.default_rng(0).integers(len(self.labels), size=(2, IMPORTANCE_PAIRS))
+        these, those = (self.positions(self.values[rows]) for rows in pairs)
         total = np.zeros(len(self.fill))
-        for (_, space, scale, _), _, weights in self.members:
-            reach = scale
-            if space.projection is not None:
-                reach = np.linalg.norm(space.projection * scale, axis=1)
-            moves = reach * map_columns(positions, space.heights).std(axis=0)
-            total += weights.sum() * moves / (moves.sum() or 1)
+        for distance, _, weights in self.members:
+            terms = np.abs(distance.terms(these, those).sum(axis=0))
+            total += weights.sum() * terms / (terms.sum() or 1)
         return total / total.sum() if total.any() else np.full(len(total), 1 / len(total))
 
     @cached_property
@@ -132,6 +134,7 @@ class LearnedClassifier:
                 {
                     "name": distance.name,
                     "metric": distance.metric,
+                    "space": self.spaces.index(distance.space),
                     "weight": float(weights.sum()),
                     "ks": ks.tolist(),
                     "weights": weights.tolist(),
@@ -155,8 +158,7 @@ class LearnedClassifier:
 
     def _vote_batch(self, voters: list[Voters], listed: int, values: FloatArray) -> Votes:
         positions = self.positions(values)
-        spaces = {member.distance.space for member in self.members}
-        queries = {space: space.coordinates(positions) for space in spaces}
+        queries = {space: space.coordinates(positions) for space in self.spaces}
         shares, rows, votes = np.zeros((len(values), self.n_classes)), [], []
         for (distance, ks, weights), these in zip(self.members, voters, strict=True):
             ballots = these.vote(queries[distance.space], ks, weights)

@@ -29,7 +29,7 @@ def prepare_sample(values: FloatArray, labels: IntArray) -> Sample:
     fill = medians(values)
     complete = impute(values, fill)
     separation = separation_of(complete, labels)
-    n_varying = np.count_nonzero(np.ptp(complete, axis=0) > SMALLEST_SPREAD)
+    n_varying = int(np.sum(np.ptp(complete, axis=0) > SMALLEST_SPREAD))
     columns = anova_order(separation, min(max(n_varying, 1), MOST_COLUMNS))
     complete = complete[:, columns]
     places = np.linspace(0, len(values) - 1, N_KNOTS).round().astype(np.int64)
@@ -40,7 +40,7 @@ def prepare_sample(values: FloatArray, labels: IntArray) -> Sample:
 def positions_of(values: FloatArray, knots: FloatArray) -> FloatArray:
     """Place complete rows among the knots."""
     positions = np.empty(values.shape)
-    locate(np.require(values, np.float64, "CW"), knots, positions)
+    locate(np.require(values, np.float64, ["C", "W"]), knots, positions)
     return positions
 
 

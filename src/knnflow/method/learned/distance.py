@@ -23,11 +23,7 @@ class Space:
     def coordinates(self, positions: FloatArray) -> FloatArray:
         """Give rows x axes, from the rows' positions among the knots."""
         mapped = map_columns(positions, self.heights)
-        if self.projection is None:
-            return mapped
-        projected = np.zeros((len(mapped), self.projection.shape[1]))
-        project(mapped, self.projection, projected)
-        return projected
+        return mapped if self.projection is None else _product(mapped, self.projection)
 
 
 class LearnedDistance(NamedTuple):
@@ -50,7 +46,8 @@ class LearnedDistance(NamedTuple):
         gaps = map_columns(these, heights) - map_columns(those, heights)
         if projection is None:
             return np.abs(gaps * self.scale) ** DISTANCES[self.metric].power
-        return gaps * ((gaps @ projection * self.scale**2) @ projection.T)
+        stretch = projection * self.scale
+        return gaps * _product(gaps, _product(stretch, stretch.T.copy()))
 
 
 class Ballots(NamedTuple):
@@ -68,7 +65,7 @@ class Voters:
         self, distance: LearnedDistance, coordinates: FloatArray, labels: IntArray, n_classes: int
     ) -> None:
         self.coordinates, self._metric = coordinates, distance.metric
-        self._labels = np.require(labels, np.int64, "CW")
+        self._labels = np.require(labels, np.int64, ["C", "W"])
         self._neighbours = Neighbours(
             coordinates, labels, distance.scale, n_classes=n_classes, vote_ties="nearest"
         )
@@ -84,3 +81,9 @@ class Voters:
         found = near.neighbours, near.distances, near.n_voters, near.shares
         cast_votes(*found, self._labels, ks, weights, shares, voter_shares)
         return Ballots(shares, near.neighbours, voter_shares)
+
+
+def _product(rows: FloatArray, matrix: FloatArray) -> FloatArray:
+    product = np.zeros((len(rows), matrix.shape[1]))
+    project(rows, matrix, product)
+    return product

@@ -54,8 +54,9 @@ def explanation_figure(neighbours: "pd.DataFrame", contributions: "pd.DataFrame"
     figure, panels = panel_figure(
         "Why each case got its class",
         note=leading_note(len(shown), len(cases), "cases, the first")
-        + "Left: the training rows that voted. Right: each feature’s share of the gap in distance "
-        "between the two leading classes, with the case’s value (and its neighbours’ mean).",
+        + "Left: the training rows that voted (and their shares). Right: each feature’s "
+        "share of the gap in distance between the two leading classes, with the case’s value (and "
+        "its neighbours’ mean).",
         count=2 * len(shown),
         columns=2,
         width=voter_room + feature_room + 4.8,
@@ -75,8 +76,10 @@ def explanation_figure(neighbours: "pd.DataFrame", contributions: "pd.DataFrame"
 
 
 def _voter_names(voters: "pd.DataFrame") -> list[str]:
-    rows = zip(voters["neighbour_row"], voters["neighbour_label"], strict=True)
-    return [f"row {row}: {shorten(label, 20)}" for row, label in rows]
+    rows = zip(
+        voters["neighbour_row"], voters["neighbour_label"], voters["vote_share"], strict=True
+    )
+    return [f"row {row}: {shorten(label, 20)} ({share:.1%})" for row, label, share in rows]
 
 
 def _feature_names(features: "pd.DataFrame") -> list[str]:
@@ -93,13 +96,13 @@ def _number(value: float) -> str:
 def _draw_voters(
     axes: Axes, voters: "pd.DataFrame", names: list[str], colours: dict[str, str]
 ) -> None:
-    nearest, rows = voters.head(len(names)), range(len(names))
-    axes.hlines(rows, 0, nearest["distance"], color=PALE, linewidth=1)
-    voter_colours = [colours[label] for label in nearest["neighbour_label"]]
-    axes.scatter(nearest["distance"], rows, c=voter_colours, s=28, zorder=3)
+    shown, rows = voters.head(len(names)), range(len(names))
+    axes.hlines(rows, 0, shown["distance"], color=PALE, linewidth=1)
+    voter_colours = [colours[label] for label in shown["neighbour_label"]]
+    axes.scatter(shown["distance"], rows, c=voter_colours, s=28, zorder=3)
     name_rows(axes, names)
-    which = f"nearest {len(names)} of " if len(names) < len(voters) else ""
-    farthest = nearest["distance"].max() or 1
+    which = f"first {len(names)} of " if len(names) < len(voters) else ""
+    farthest = shown["distance"].max() or 1
     axes.set_xlim(-0.04 * farthest, 1.06 * farthest)
     axes.set_xlabel(f"Distance ({which}{counted(len(voters), 'voter')})", size=8)
     axes.locator_params(axis="x", nbins=3)
