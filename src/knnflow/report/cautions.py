@@ -15,7 +15,7 @@ from knnflow.validation.metrics import METRICS
 from knnflow.validation.variance import FEW_GROUPS
 
 GOOD_RATE = 0.8  # of sensitivity and specificity
-SUBGROUP_GAP = 0.1
+SUBGROUP_GAP, MOST_SUBGROUPS_NAMED = 0.1, 3
 WELL_CALIBRATED = (0.8, 1.25)  # a slope, or observed over expected
 ROWS_TO_DOUBT_PERFECTION = 30
 
@@ -65,11 +65,8 @@ def _target_unmet(evidence: Evidence) -> str | None:
         )
     if not found["value"] < threshold["target"]:
         return None
-    doubt = "by more than chance explains" if found["high"] < threshold["target"] else None
-    return (
-        f"Sensitivity was {percent(found['value'])}, short of the target of {target} "
-        f"{doubt or 'by no more than chance could explain'}."
-    )
+    doubt = "" if found["high"] < threshold["target"] else ", though chance could explain the gap"
+    return f"Sensitivity was {percent(found['value'])}, short of the target of {target}{doubt}."
 
 
 def _missed_cases(evidence: Evidence) -> str | None:
@@ -106,7 +103,7 @@ def _missed_classes(evidence: Evidence) -> str | None:
 
 
 def _weak_subgroup(evidence: Evidence) -> str | None:
-    """Name the level that trails the rest of its column by most, if its interval does too."""
+    """Name each column's level that trails the others by most, if its interval does too."""
     rates = ("sensitivity", "specificity") if evidence.summary["positive"] else ("error",)
     lines = evidence.subgroups[evidence.subgroups["metric"].isin(rates)]
     sums = lines.groupby(["column", "metric"])[["count", "total"]].transform("sum")
@@ -115,15 +112,15 @@ def _weak_subgroup(evidence: Evidence) -> str | None:
     gap = (lines["value"] - rest).where(is_error, rest - lines["value"])
     is_clear = (lines["low"] > rest).where(is_error, lines["high"] < rest)
     weak = lines.assign(rest=rest, gap=gap)[is_clear & (gap >= SUBGROUP_GAP)]
-    if weak.empty:
-        return None
-    [worst] = weak.nlargest(1, "gap").to_dict("records")
-    level = "missing" if pd.isna(worst["level"]) else quote(worst["level"])
-    return (
-        f"A subgroup may fare worse: where {quote(worst['column'])} is {level}, {worst['metric']} "
-        f"was {worst['value']:.0%} ({about(worst['count'])} of {worst['total']:,.0f}), against "
-        f"{worst['rest']:.0%} in the other rows."
-    )
+    worst = weak.sort_values("gap", ascending=False).drop_duplicates("column")
+    clauses = [
+        f"where {quote(line['column'])} is "
+        f"{'missing' if pd.isna(line['level']) else quote(line['level'])}, {line['metric']} was "
+        f"{line['value']:.0%} ({about(line['count'])} of {line['total']:,.0f}), against "
+        f"{line['rest']:.0%} in the other rows"
+        for line in worst.head(MOST_SUBGROUPS_NAMED).to_dict("records")
+    ]
+    return f"A subgroup may fare worse: {'; '.join(clauses)}." if clauses else None
 
 
 def _baseline_better(evidence: Evidence) -> str | None:

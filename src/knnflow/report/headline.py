@@ -13,6 +13,7 @@ from knnflow.report.words import (
     about,
     metric_name,
     p_statement,
+    uncapitalised,
     variant_name,
     varied_axes,
 )
@@ -160,8 +161,9 @@ def _baseline(summary: Summary) -> list[str]:
     if not (best := summary["validation"].get("baseline")):
         return []
     return [
-        f"Best baseline: {model_title(best['model'])}, with {metric_name(summary)} "
-        f"{percent(best['value'])} (against the model, {p_statement(best['p_value'])})."
+        f"Best baseline: {uncapitalised(model_title(best['model']))}, with "
+        f"{metric_name(summary)} {percent(best['value'])} "
+        f"({p_statement(best['p_value'])} against the model)."
     ]
 
 

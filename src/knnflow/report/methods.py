@@ -88,7 +88,7 @@ def _design(summary: Summary) -> list[str]:
             f"Performance was estimated by {counted(validation['repeats'], 'repeat')} of "
             f"{validation['folds']}-fold cross-validation, stratified by class.",
             "Every step below that chooses or fits anything was repeated in each fold, without "
-            "the rows that it scored.",
+            "the rows that it scored; the grid and the metric were the same in all.",
             f"The delivered model was then made in the same way from all {rows:,} rows, and the "
             "choices quoted below are its own.",
         ]
@@ -173,20 +173,24 @@ def _calling(summary: Summary) -> list[str]:
             "alike, each class’s vote or probability was divided by its number of training rows "
             "before a class was called; no rows were resampled."
         ]
+    if summary["positive"] is not None:
+        sentences.append(
+            "Except in the learned model, vote shares served as probabilities without calibration."
+        )
     if threshold := summary["threshold"]:
         source = f"predictions in {counted(summary['review_splits'], 'split')}"
         if summary["selected"]["model"] == "learned":
             source = "out-of-fold probabilities"
-        aim = f"the highest that gave a sensitivity of {percent(threshold['target'])}"
+        aim = f"lowering it, if need be, until sensitivity reached {percent(threshold['target'])}"
         if not threshold["reached"]:
             aim = (
-                f"the one that maximised Youden’s index, since a sensitivity of "
+                "maximising Youden’s index, since a sensitivity of "
                 f"{percent(threshold['target'])} could not usefully be reached"
             )
         sentences.append(
             f"A row was also called “{summary['positive']}” if that class’s probability or vote "
             f"share was at least {percent(threshold['value'])}. This threshold was chosen from the "
-            f"{source} of the training rows, as {aim}. The other tuned models got theirs likewise."
+            f"{source} of the training rows, by {aim}. The other tuned models got theirs likewise."
         )
     return sentences
 

@@ -13,6 +13,7 @@ from knnflow.method.model_names import (
     is_built_in,
     model_title,
 )
+from knnflow.report.words import uncapitalised
 
 Line = dict[Any, Any]  # of a table
 
@@ -34,7 +35,7 @@ class Scorecard:
     @property
     def in_sentence(self) -> str:
         """The title as it stands inside a sentence."""
-        return self.title[0].lower() + self.title[1:] if is_built_in(self.name) else self.title
+        return uncapitalised(self.title) if is_built_in(self.name) else self.title
 
 
 @dataclass(frozen=True)

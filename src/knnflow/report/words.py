@@ -31,6 +31,11 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def uncapitalised(text: str) -> str:
+    """Lower the first letter, and leave the others alone."""
+    return text[:1].lower() + text[1:]
+
+
 def about(count: float) -> str:
     """Write a count of rows, which is a mean where folds were repeated."""
     return f"{count:,.0f}" if count == round(count) else f"about {max(count, 1):,.0f}"

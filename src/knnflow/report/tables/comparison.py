@@ -36,8 +36,9 @@ def models_table(study: FinishedStudy) -> Table:
             for card in cards
         ],
         _numbers(cards, [metric, *others], ["difference", "p_value"]),
-        "The difference is in percentage points; a positive one favours the delivered model. The "
-        "tests are paired, and a large p does not show that two models are equally good.",
+        "Brackets hold 95% intervals. The difference is in percentage points; a positive one "
+        "favours the delivered model. The tests are paired, and a large p does not show that two "
+        "models are equally good.",
     )
 
 

@@ -94,7 +94,7 @@ def _pairs(name: str, caption: str, heading: str, items: dict[str, str]) -> Tabl
 
 
 def _describe(line: Line) -> Entry:
-    missing = f" {line['missing']:,}\N{NBSP}missing" if line["missing"] else ""
+    missing = f"\n{line['missing']:,}\N{NBSP}missing" if line["missing"] else ""
     if line["missing"] == line["rows"]:
         return Entry(NOTHING, missing)
     if pd.isna(line["level"]):

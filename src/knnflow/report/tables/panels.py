@@ -43,7 +43,9 @@ def panels_table(study: FinishedStudy) -> Table:
         rows,
         pd.DataFrame(lines),
         "Quote the validated figure: the search’s is that of a winner among many."
-        + " Each fold chose its own panel, so it is the choosing that was validated." * is_folds,
+        + " Each fold chose its own panel, so it is the choosing that was validated." * is_folds
+        + " Only the validated figure is under the sensitivity threshold."
+        * bool(summary["threshold"]),
         text_columns=2,
     )
 

@@ -88,7 +88,8 @@ def subgroups_table(study: FinishedStudy) -> Table:
         ["Subgroup", "Rows", *(capitalised(METRICS[name].title) for name in names)],
         rows[:MOST_SUBGROUPS],
         study.subgroups.drop(columns="interval"),
-        study.counts_note + "Among many subgroups, some differ by chance.",
+        study.counts_note
+        + "Brackets hold 95% intervals. Among many subgroups, some differ by chance.",
         total_rows=len(rows),
         source="validate/subgroups.parquet",
     )
@@ -141,8 +142,8 @@ def _counted(line: Line | None) -> Entry:
     """Write a figure with the rows that it rests on."""
     if line is None or pd.isna(line["value"]):
         return Entry(NOTHING)
-    shown, rows = estimate(line), fraction(line).replace(" ", "\N{NBSP}")
-    return shown._replace(text=f"{rows}: {shown.text}") if rows else shown
+    shown, rows = estimate(line), fraction(line)
+    return shown._replace(aside=f"{shown.aside}\n{rows}".strip())
 
 
 def _commonest_confusions(study: FinishedStudy) -> Table:

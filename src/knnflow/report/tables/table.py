@@ -76,13 +76,17 @@ def count(rows: float) -> str:
 
 def fraction(line: Line) -> str:
     """Write "4 of 8", for a line that is a proportion."""
-    return f"{count(line['count'])} of {count(line['total'])}" if line["total"] > 0 else ""
+    return "\N{NBSP}of\N{NBSP}".join(map(count, (line["count"], line["total"]))) * (
+        line["total"] > 0
+    )
 
 
 def signed(difference: float, decimals: int = 1, *, scale: int = 100) -> str:
     """Write a difference, by default in percentage points."""
-    text = f"{scale * difference:+z.{decimals}f}".replace("-", "−")
-    return NOTHING if pd.isna(difference) else text
+    if pd.isna(difference):
+        return NOTHING
+    sign = "+" if round(scale * difference, decimals) > 0 else ""
+    return f"{sign}{scale * difference:z.{decimals}f}".replace("-", "−")
 
 
 def with_error(mean: float, standard_error: float) -> Entry:
