@@ -1,21 +1,22 @@
 import numpy as np
 import pandas as pd
 import pytest
-from in_process import plan_for, run_stale
+from in_process import run_stale
 from studies import patients, small_study, summary_of
 
 from knnflow import load_model
-from knnflow.pipeline.resources import estimate, resources_of
+from knnflow.config.study import Search
+from knnflow.pipeline.resources import Work, estimate, resources_of
 from knnflow.report.headline import headline
 
 
 @pytest.fixture
-def run(tmp_path, finished_study):
+def run(tmp_path):
     def run(table=None, **settings):
         config = small_study(tmp_path, **settings)
         if table is not None:
             table.to_csv(tmp_path / "patients.csv", index=False)
-        run_stale(tmp_path, config, finished_study / "results")
+        run_stale(tmp_path, config)
         return summary_of(tmp_path / "results")
 
     return run
@@ -49,10 +50,11 @@ def test_a_wrong_label_is_misclassified_in_every_split(run, tmp_path):
 def test_noise_an_edge_and_a_lone_class_are_remarked_on(run):
     table = patients()
     table["outcome"] = ["Odd", *np.random.default_rng(0).permutation(table["outcome"][1:])]
-    remarks = " ".join(run(table)["remarks"])
-    assert "edge of the grid" in remarks
-    assert "majority class" in remarks
-    assert "no rows in the hold-out: Odd" in remarks
+    summary = run(table)
+    findings = {finding["kind"]: finding["text"] for finding in summary["findings"]}
+    assert {"grid_edge", "no_better_than_majority"} <= findings.keys()
+    assert '"Odd"' in findings["not_validated"]
+    assert findings["not_validated"] in summary["remarks"]
 
 
 def test_grouped_rows_stay_together_and_widen_the_interval(run, tmp_path):
@@ -72,21 +74,6 @@ def test_the_checks_find_a_real_signal(run):
     assert summary["nested"]["error"] == pytest.approx(summary["cv_error"], abs=0.08)
 
 
-def test_resources_follow_the_table_and_the_chunk_and_double_on_a_retry(tmp_path):
-    (tmp_path / "results/clean").mkdir(parents=True)
-
-    def plan(rows, chunk_size):
-        (tmp_path / "results/clean/table.json").write_text(f'{{"rows": {rows}, "features": 30}}')
-        return plan_for(tmp_path, {"search": {"chunk_size": chunk_size}})
-
-    small, large = (estimate(plan(rows, 10), "search") for rows in (10**4, 10**6))
-    assert large.mem_mb > 2 * small.mem_mb
-    assert large.runtime > 10 * small.runtime
-    assert estimate(plan(10**6, 100), "search").runtime > 5 * large.runtime
-    for request in resources_of(plan(10**5, 10), "nested").values():
-        assert request(None, 2) == 2 * request(None, 1)
-
-
 def test_compare_takes_a_category_for_its_indicators(run, tmp_path):
     levels = [f"smoker={level}" for level in ("current", "former", "never")]
     rivals = {"column": ["age", "Smoker"], "levels": ["age", *levels], "one": ["age", levels[0]]}
@@ -102,3 +89,15 @@ def test_a_positive_class_with_no_training_rows_is_refused(run, capsys):
     with pytest.raises(SystemExit):
         run(table, **{"holdout.column": "side", "data.positive": "Zebra"})
     assert 'no training row is "Zebra"' in capsys.readouterr().err
+
+
+def test_resources_follow_the_table_and_the_chunk_and_double_on_a_retry():
+    def needs(rows, splits):
+        return estimate(Search(splits=1000), Work(searches=1, most_splits=splits), (rows, 30))
+
+    small, large = needs(10**4, 10), needs(10**6, 10)
+    assert large.mem_mb > 2 * small.mem_mb
+    assert large.runtime > 10 * small.runtime
+    assert needs(10**6, 100).runtime > 5 * large.runtime
+    for request in resources_of(Search(), Work(searches=10), lambda: (10**5, 30)).values():
+        assert request(None, 2) == 2 * request(None, 1)

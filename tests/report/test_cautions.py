@@ -1,0 +1,109 @@
+"""Each caution is raised by the answers that call for it, and by no others."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from knnflow.report.cautions import Evidence, find_cautions
+from knnflow.report.scorecards import Scorecards
+from knnflow.validation.answers import Answers, Validation
+from knnflow.validation.events import too_few_events
+from knnflow.validation.tables import comparisons_table, metrics_table, subgroups_table
+
+
+def answers(labels, missed, alarms, probability=None):
+    """Miss the first cases, and raise the first alarms. The probabilities are the true shares."""
+    predicted = labels.copy()
+    predicted[np.flatnonzero(labels == 1)[:missed]] = 0
+    predicted[np.flatnonzero(labels == 0)[:alarms]] = 1
+    chance = pd.Series(labels).groupby(predicted).transform("mean").to_numpy()
+    chance = chance if probability is None else probability(chance)
+    return Answers(predicted[None], chance[None], chance[None])
+
+
+def cautions(cases=200, others=200, missed=20, alarms=20, probability=None, baseline=None, **given):
+    labels, rows = np.repeat([1, 0], [cases, others]), np.arange(cases + others)
+    validation = Validation(labels, rows, ["well", "ill"], 1, None, 0)
+    models = {
+        ("selected", None): answers(labels, missed, alarms, probability),
+        ("majority", None): answers(labels, cases, 0),
+        ("random_forest", None): answers(labels, *(baseline or (missed, alarms))),
+    }
+    comparisons = comparisons_table(validation, models, metric="error")
+    cards = Scorecards.of(metrics_table(validation, models), comparisons, "plain")
+    few = too_few_events(validation)
+    summary = {
+        "classes": {"well": others, "ill": cases},
+        "positive": "ill",
+        "metric": "error",
+        "grouped": False,
+        "features": 30,
+        "threshold": None,
+        "selected": {"model": "plain"},
+        "plain": {"n_features": 30, "k": 7},
+        "grid": {"n_features": [5, 30], "k": [3, 5, 7]},
+        "settings": {"search.n_features": [5, 30], "search.k": "auto"},
+        "validation": {
+            "error": cards.delivered.value("error"),
+            "groups": len(rows),
+            "not_validated": [],
+            "few_events": few and few._asdict(),
+        },
+    }
+    subgroups = subgroups_table(validation, models, pd.DataFrame(given.pop("columns", {})))
+    found = find_cautions(Evidence(summary | given, cards, subgroups))
+    assert {finding.severity for finding in found} <= {"caution"}
+    return {finding.kind: finding.text for finding in found}
+
+
+LISTED_K = {"search.n_features": "auto", "search.k": [3, 5, 7]}
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {},
+        {"threshold": {"target": 0.9, "reached": True}},
+        {"columns": {"sex": ["f", "m"] * 200}},
+        {"baseline": (19, 19)},
+        {"settings": LISTED_K, "selected": {"model": "learned"}},
+    ],
+)
+def test_a_sound_study_has_no_caution(given):
+    assert cautions(**given) == {}
+
+
+@pytest.mark.parametrize(
+    ("given", "kind", "words"),
+    [
+        ({"missed": 60}, "missed_cases", 'missed 60 of 200 "ill" rows (30%)'),
+        ({"alarms": 60}, "false_alarms", '60 of 200 other rows were called "ill", so 25%'),
+        ({"others": 4000, "alarms": 270, "missed": 0}, "false_alarms", "so 57% of those calls"),
+        ({"cases": 40, "missed": 4, "alarms": 4}, "few_events", '40 rows with "ill"'),
+        ({"others": 40, "missed": 4, "alarms": 4}, "few_events", '40 rows without "ill"'),
+        ({"missed": 0, "alarms": 0}, "suspected_leak", "no mistake"),
+        ({"missed": 100, "alarms": 100}, "no_better_than_majority", "majority class"),
+        ({"baseline": (10, 10)}, "baseline_better", "random forest was 5.0%, against 10.0%"),
+        ({"probability": lambda p: p / 2}, "poor_calibration", "too low"),
+        ({"probability": lambda p: p.round().clip(0.01, 0.99)}, "poor_calibration", "too extreme"),
+        ({"threshold": {"target": 0.92, "reached": True}}, "target_unmet", "92.0%, though chance"),
+        ({"threshold": {"target": 0.99, "reached": True}}, "target_unmet", "target of 99.0%."),
+        ({"threshold": {"target": 0.99, "reached": False}}, "target_unmet", "cannot be reached"),
+        ({"settings": LISTED_K}, "grid_edge", "k, 7, lies on the edge"),
+    ],
+)
+def test_a_fault_is_named_with_its_figures(given, kind, words):
+    assert words in cautions(**given)[kind]
+
+
+def test_a_subgroup_that_fares_worse_is_named_with_its_counts():
+    sex = np.full(146, "m")
+    sex[[0, 1, 2, 3, 42, 43, 44, 45]] = "f"
+    found = cautions(cases=46, others=100, missed=11, alarms=5, columns={"sex": sex})
+    assert '"sex" is "f", sensitivity was 50% (4 of 8), against 82%' in found["weak_subgroup"]
+
+
+def test_errors_that_a_sensitivity_target_asked_for_are_not_taken_for_guessing():
+    rare = {"cases": 100, "others": 900, "missed": 0, "alarms": 200}
+    assert "no_better_than_majority" in cautions(**rare)
+    assert "no_better_than_majority" not in cautions(**rare, threshold={"target": 1, "reached": 1})

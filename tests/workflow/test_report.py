@@ -1,0 +1,265 @@
+"""The page's words and numbers, for each design of study. The pictures are left out."""
+
+import base64
+import html
+import io
+import re
+from dataclasses import replace
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import pytest
+from in_process import PICTURES, run_job, run_stale
+from studies import patients, small_study
+
+from knnflow.phrases import percent
+from knnflow.report.headline import headline, hindsight
+from knnflow.report.methods import methods
+from knnflow.report.page import report_page
+from knnflow.report.tables.table import MOST_CSV_LINES
+
+FOLDS = {
+    "holdout": {"folds": 2, "repeats": 2},
+    "data.positive": None,
+    "select.model": "learned",
+    "select.metric": "balanced_error",
+}
+EXTRAS = {
+    "select.model": "panel",
+    "select.min_sensitivity": 0.8,
+    "panel.size": 2,
+    "report.subgroups": ["smoker"],
+    "checks.nested": 1,
+    "search.scaling": ["minmax", "robust"],
+    "compare": [
+        {"name": "pair", "features": ["Smoker", "age"]},
+        {"name": "one level", "features": ["smoker=never"]},
+        {"name": "everything"},
+    ],
+}
+
+
+def finish(folder, table=None, **settings):
+    """Run a study, and give what its report job hands to the page."""
+
+    def runner(run, name, chunk):
+        if name == "report" or name not in PICTURES:
+            return run_job(run, name, chunk)
+        for file in run.plan.stages[name].outputs.values():
+            if isinstance(file, str) and file.endswith(".json"):
+                (run.folder / file).parent.mkdir(parents=True, exist_ok=True)
+                (run.folder / file).write_text("{}")
+        return None
+
+    config = small_study(folder, **settings)
+    if table is not None:
+        table.to_csv(folder / "patients.csv", index=False)
+    with patch("knnflow.report.page.report_page", return_value="") as page:
+        run_stale(folder, config, pictures=True, runner=runner)
+    return page.call_args.args[0]
+
+
+@pytest.fixture(scope="module")
+def holdout(tmp_path_factory):
+    return finish(tmp_path_factory.mktemp("holdout"))
+
+
+@pytest.fixture(scope="module")
+def folds(tmp_path_factory):
+    return finish(tmp_path_factory.mktemp("folds"), **FOLDS)
+
+
+@pytest.fixture(scope="module")
+def extras(tmp_path_factory):
+    return finish(tmp_path_factory.mktemp("extras"), **EXTRAS)
+
+
+def page_of(study):
+    return report_page(study, {}, {})
+
+
+def words(study, section=None):
+    """Give the text of the page, or of one section or table."""
+    page = page_of(study)
+    if section:
+        page = re.search(rf'id="{section}".*?>(.*?)</(section|details|table)>', page, re.DOTALL)[1]
+    text = re.sub(r"<(script|style)\b.*?</\1>|</?(strong|code)>", "", page, flags=re.DOTALL)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", text)).split())
+
+
+def download(study, name):
+    content = re.search(rf'base64,([^"]*)" download="{name}.csv"', page_of(study))[1]
+    return pd.read_csv(io.BytesIO(base64.b64decode(content)))
+
+
+def test_the_answer_names_the_outcome_and_its_error(holdout):
+    validation = holdout.summary["validation"]
+    error, low, high = (percent(validation[name]) for name in ("error", "low", "high"))
+    sentence = f"“outcome” was {error} (95% interval {low} to {high}): {validation['errors']} were"
+    assert sentence in words(holdout, "answer")[:200]
+    assert "The outcome was “outcome”" in words(holdout, "methods")
+
+
+def test_balanced_error_leads_and_is_set_against_the_baselines_own(folds):
+    balanced = folds.metrics.query("metric == 'balanced_error'").set_index("model")["value"]
+    best = balanced[["rule_of_thumb", "logistic_regression", "linear_svm", "random_forest"]].min()
+    answer, lines = words(folds, "answer"), headline(folds.summary)
+    assert f"balanced error in “outcome” was {percent(balanced['selected'])}" in answer[:150]
+    assert f"had a balanced error of {percent(best)}" in answer
+    scores = [line for line in lines if "95% interval" in line]
+    assert scores[0].startswith(f"Balanced error: {percent(balanced['selected'])}")
+    assert scores[1].startswith("Cross-validated error:")
+    assert any(f"with balanced error {percent(best)}" in line for line in lines)
+
+
+def test_two_classes_always_have_a_positive_one_and_its_figures(holdout, folds):
+    figures = folds.metrics.query("model == 'selected'").set_index("metric")["value"]
+    said = "\n".join(headline(folds.summary))
+    assert f'{percent(figures["recall_Yes"])} for "Yes", {percent(figures["recall_No"])}' in said
+    assert f"AUC {figures['auc']:.3f}, Brier score {figures['brier']:.3f}" in said
+    for study, is_assumed in ((folds, True), (holdout, False)):
+        assert ("was taken as" in "".join(headline(study.summary))) == is_assumed
+        assert ("was taken as" in words(study, "answer")) == is_assumed
+
+
+def test_the_delivered_model_is_listed_once(folds):
+    models = download(folds, "models")["model"]
+    assert models[models.str.contains("Learned")].tolist() == ["Learned kNN (delivered)"]
+    assert "Plain kNN" in models.tolist()
+
+
+@pytest.mark.parametrize(
+    ("study", "sentence"),
+    [
+        ("holdout extras", "30 rows were set aside for validation by a random draw"),
+        ("folds", "2 repeats of 2-fold cross-validation"),
+        ("holdout", "Delivered model. A k-nearest-neighbour classifier was tuned"),
+        ("folds", "Delivered model. A nearest-neighbour classifier was fitted with distances"),
+        ("extras", "Delivered model. Small panels"),
+        ("holdout extras", "neither resampled nor reweighted"),
+        ("folds", "All but the majority class weighed the classes alike"),
+        ("extras", "the same sensitivity target"),
+        ("extras", "its threshold included"),
+        ("extras", "min-max or robust scaling"),
+        ("holdout extras", "McNemar’s exact test"),
+        ("folds", "for the overlap of the folds"),
+        ("holdout folds extras", "Missing values (1 of 540)"),
+    ],
+)
+def test_the_methods_say_what_was_done_and_nothing_else(request, study, sentence):
+    for name in ("holdout", "folds", "extras"):
+        said = " ".join(f"{k}. {v}" for k, v in methods(request.getfixturevalue(name)).items())
+        assert (sentence in said) == (name in study.split()), name
+
+
+@pytest.mark.parametrize(("splits", "is_capped"), [("auto", True), (12, False)])
+def test_the_methods_own_to_scoring_only_part_of_a_large_split(holdout, splits, is_capped):
+    settings = holdout.summary["settings"] | {"search.splits": splits}
+    large = replace(
+        holdout, summary=holdout.summary | {"training_rows": 10**5, "settings": settings}
+    )
+    assert ("at most 10,000 were scored" in methods(large)["Delivered model"]) == is_capped
+
+
+def test_every_misclassified_row_is_listed_with_how_often(folds):
+    predictions = folds.predictions
+    wrong = predictions.loc[predictions["label"] != predictions["predicted"], "row"].value_counts()
+    listed = download(folds, "misclassified")
+    assert dict(zip(listed["row"], listed["times_wrong"], strict=True)) == wrong.to_dict()
+    assert listed["times_wrong"].is_monotonic_decreasing
+
+
+def test_hard_rows_are_those_wrong_more_often_than_right_the_surest_first(holdout):
+    rows = pd.DataFrame([(0, 0), (5, 10), (6, 10), (2, 2), (9, 9)])
+    rows = rows.set_axis(["times_wrong", "times_scored"], axis=1).assign(row=range(5), label="No")
+    assert download(replace(holdout, reviewed_rows=rows), "hard_rows")["row"].tolist() == [4, 3, 2]
+
+
+def test_every_cell_of_the_grid_has_its_number(holdout):
+    means = holdout.cells.set_index(["n_features", "k"])["mean_error"].map(percent)
+    numbers = " ".join(f"{n} {means[n, 3]} {means[n, 5]}" for n in (2, 4))
+    assert words(holdout, "table-grid").endswith(numbers)
+
+
+def test_the_variables_are_described_by_class_with_their_gaps(holdout):
+    bmi = patients().query("outcome == 'No'")["bmi"]
+    low, median, high = (f"{x:.4g}".replace("-", "−") for x in bmi.quantile([0.25, 0.5, 0.75]))
+    assert f"{median} ({low} to {high}) 1 missing" in words(holdout, "table-characteristics")
+
+
+def test_a_subgroups_sensitivity_comes_with_its_counts(extras):
+    rows = extras.predictions.assign(smoker=lambda p: patients()["smoker"].to_numpy()[p["row"] - 1])
+    calls = rows.query("label == 'Yes' and smoker == 'never'")["predicted"]
+    never = words(extras, "table-subgroups").partition("smoker: never")[2]
+    assert f" {calls.eq('Yes').sum()} of {len(calls)} " in never
+
+
+def test_a_panel_is_quoted_by_its_validated_score(extras):
+    errors = extras.metrics.query("metric == 'error'").set_index("model")["value"]
+    expected = errors[["panel_1", "panel_2"]].tolist()
+    assert download(extras, "panels")["value"].tolist() == pytest.approx(expected)
+
+
+def test_a_hand_picked_panel_is_ranked_among_the_subsets_of_its_size(extras):
+    pairs = extras.subsets.query("size == 2")
+    [rank] = pairs.loc[pairs["variables"].map(set) == {"age", "smoker"}, "rank"]
+    assert download(extras, "own_panels")["model"].tolist() == ["pair"]
+    assert f"{rank} of 15" in words(extras, "table-own_panels")
+
+
+def test_a_caution_from_cleaning_stands_beside_the_answer_whatever_its_words(holdout):
+    findings = [
+        {"kind": "giveaway", "severity": "caution", "text": "It gives the label away."},
+        {"kind": "ignored", "severity": "note", "text": "Check nothing."},
+    ]
+    answer = words(replace(holdout, summary=holdout.summary | {"findings": findings}), "answer")
+    assert "It gives the label away." in answer
+    assert "Check nothing." not in answer
+
+
+def test_page_and_terminal_count_the_different_studies_of_these_rows(holdout, folds):
+    def changed(section, key, value):
+        return holdout.summary | {section: holdout.summary[section] | {key: value}}
+
+    same = [
+        changed("settings", "checks.nested", 5),
+        folds.summary | changed("provenance", "sha256", ""),
+    ]
+    assert "different studies" not in words(replace(holdout, earlier=same))
+    earlier = [*same, changed("settings", "seed", 2), folds.summary]
+    said = "\n".join(hindsight(holdout.summary, earlier))
+    assert "3 different studies" in words(replace(holdout, earlier=earlier), "answer")
+    assert "3 different studies" in said
+    assert next(line for line in headline(folds.summary) if "Balanced error:" in line) in said
+
+
+def test_the_page_does_not_grow_with_the_rows(holdout):
+    def with_wrong_rows(n):
+        wrong = pd.DataFrame({"row": np.arange(n) + 1, "label": "Yes", "predicted": "No"})
+        return replace(holdout, predictions=wrong)
+
+    few, many = with_wrong_rows(MOST_CSV_LINES + 1), with_wrong_rows(100_000)
+    assert len(page_of(many)) < len(page_of(few)) + 100
+    assert "first 5,000 of 100,000 lines; the rest are in validate/predictions" in words(many)
+
+
+def test_many_classes_and_variables_are_shown_in_part(tmp_path):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(125, 45))).add_prefix("x")
+    table["outcome"] = [f"type {row % 25}" for row in range(125)]
+    study = finish(tmp_path, table, **{"data.positive": None, "search.splits": 2})
+    assert "Showing 12 of 25" in words(study)
+    assert "Showing 40 of 45" in words(study)
+    assert len(download(study, "classes")) == 2 * 25
+    assert "missed_classes" in {finding["kind"] for finding in study.summary["findings"]}
+
+
+@pytest.mark.parametrize("only", ["Yes", "No"])
+def test_a_hold_out_with_one_class_has_a_page_without_undefined_figures(tmp_path, only):
+    table = patients()
+    table["side"] = np.where((table.index > 60) & (table["outcome"] == only), "validation", "train")
+    study = finish(tmp_path, table, holdout={"column": "side"}, **{"select.min_sensitivity": 0.8})
+    assert not re.search(
+        r"\b(nan|None|inf)\b(?! dropped)", words(study) + str(headline(study.summary))
+    )
