@@ -249,7 +249,7 @@ def test_many_classes_and_variables_are_shown_in_part(tmp_path):
     table = pd.DataFrame(random.normal(size=(125, 45))).add_prefix("x")
     table["outcome"] = [f"type {row % 25}" for row in range(125)]
     study = finish(tmp_path, table, **{"data.positive": None, "search.splits": 2})
-    assert "Showing 12 of 25" in words(study)
+    assert "Showing 20 of 25" in words(study)
     assert "Showing 40 of 45" in words(study)
     assert len(download(study, "classes")) == 2 * 25
     assert "missed_classes" in {finding["kind"] for finding in study.summary["findings"]}

@@ -9,7 +9,7 @@ from knnflow.report.tables.table import NOTHING, Entry, Table, count, estimate, 
 from knnflow.report.words import capitalised
 from knnflow.validation.metrics import METRICS
 
-MOST_CLASSES, MOST_CLASSES_ACROSS, MOST_SUBGROUPS, MOST_ROWS = 12, 6, 40, 20
+MOST_CLASSES, MOST_CLASSES_ACROSS, MOST_SUBGROUPS, MOST_ROWS = 20, 6, 40, 20
 CALIBRATION = ("calibration_slope", "calibration_intercept", "observed_over_expected")
 _NUMBERS = ["metric", "value", "low", "high", "count", "total"]
 
