@@ -3,12 +3,11 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from knnflow.method.arrays import FloatArray
 from knnflow.method.splits import Stream, random_generator
 from knnflow.validation.answers import Validation
-from knnflow.validation.statistic import Statistic
+from knnflow.validation.statistic import Resamples, Statistic
 
 RESAMPLES = 2000
 MOST_RESAMPLED_ROWS = 10_000
@@ -24,20 +23,15 @@ def percentiles(
     validation: Validation, statistic: Statistic, levels: tuple[float, float]
 ) -> FloatArray:
     """Give levels x figures: the quantiles over the resamples that define each figure."""
-    batches = _draw_resamples(validation)
-    found = np.concatenate([statistic.resample(batch.astype(np.float64)) for batch in batches])
-    found[0, np.isnan(found).all(axis=0)] = statistic.values[np.isnan(found).all(axis=0)]
-    ends, defined = np.full((2, found.shape[1]), np.nan), ~np.isnan(statistic.values)
+    found = statistic.resample(_draw_resamples(validation))
+    ends, defined = np.full((2, found.shape[1]), np.nan), ~np.isnan(found).all(axis=0)
     ends[:, defined] = np.nanquantile(found[:, defined], levels, axis=0)
     return ends
 
 
 @lru_cache(maxsize=1)  # every metric of every model takes the same resamples
-def _draw_resamples(validation: Validation) -> list[NDArray[np.uint16]]:
-    """Give batches of resamples x rows: how often each row was drawn.
-
-    Whole groups are drawn if there are any; otherwise rows, within each class.
-    """
+def _draw_resamples(validation: Validation) -> Resamples:
+    """Draw whole groups if there are any; otherwise rows, within each class."""
     generator, labels = random_generator(validation.seed, Stream.BOOTSTRAP), validation.labels
     if validation.is_grouped:
         units, strata = validation.units, np.zeros(validation.units.max() + 1, np.int64)

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray
 from knnflow.validation.answers import Validation
 
 NO_PART = -1
+
+Resamples = list[NDArray[np.uint16]]  # batches of resamples x rows: how often each was drawn
 
 
 class Statistic(NamedTuple):
@@ -18,7 +20,7 @@ class Statistic(NamedTuple):
     values: FloatArray  # NaN where no row defines it
     parts: IntArray  # repeats x rows: the figure that each prediction takes part in
     influence: FloatArray  # repeats x rows: how far each prediction moves that figure
-    resample: Callable[[FloatArray], FloatArray]  # a hold-out's resamples x rows -> x figures
+    resample: Callable[[Resamples], FloatArray]  # for a hold-out: resamples x figures
 
     def tally(self, amounts: ArrayLike = 1.0) -> FloatArray:
         """Add up each figure's predictions, as a mean over the repeats."""
@@ -49,14 +51,17 @@ def means(amounts: BoolArray | FloatArray, parts: IntArray | int = 0, size: int 
     values = divide(sum_by(part, amounts, size), counts)
     influence = np.where(part == NO_PART, 0, divide(amounts - values[part], counts[part]))
 
-    def resample(weights: FloatArray) -> FloatArray:
+    def resample(resamples: Resamples) -> FloatArray:
         rows = np.flatnonzero(part[0] != NO_PART)
         rows = rows[part[0, rows].argsort(kind="stable")]
         present, starts = np.unique(part[0, rows], return_index=True)
-        drawn, found = weights.take(rows, axis=1), np.full((len(weights), size), np.nan)
-        sums = np.add.reduceat(drawn * amounts[0, rows], starts, axis=1)
-        found[:, present] = divide(sums, np.add.reduceat(drawn, starts, axis=1))
-        return found
+        ordered, found = amounts[0, rows], []
+        for weights in resamples:
+            drawn = weights.take(rows, axis=1)
+            found.append(np.full((len(weights), size), np.nan))
+            sums = np.add.reduceat(drawn * ordered, starts, axis=1)
+            found[-1][:, present] = divide(sums, np.add.reduceat(drawn, starts, axis=1))
+        return np.concatenate(found)
 
     return Statistic(values, part, influence, resample)
 
@@ -65,9 +70,9 @@ def mean_miss(recalls: Statistic) -> Statistic:
     """Give one minus the mean recall of the classes that have rows."""
     present = ~np.isnan(recalls.values)
 
-    def resample(weights: FloatArray) -> FloatArray:
+    def resample(resamples: Resamples) -> FloatArray:
         # A class that a resample misses keeps its recall, or the mean would change its meaning.
-        found = recalls.resample(weights)
+        found = recalls.resample(resamples)
         kept = np.where(np.isnan(found), recalls.values, found)[:, present]
         return np.asarray(1 - kept.mean(axis=1, keepdims=True))
 
@@ -95,15 +100,19 @@ def area_under_roc(validation: Validation, score: FloatArray) -> Statistic:
     in_order = np.where(is_positive, in_order, pairs - in_order)
     value = divide([in_order.sum()], pairs.sum())
 
-    def resample(weights: FloatArray) -> FloatArray:
-        order = ranks[0].argsort(kind="stable")
-        starts = np.unique(ranks[0, order], return_index=True)[1]
-        drawn = weights.take(order, axis=1)
-        positives = np.add.reduceat(drawn * is_positive[0, order], starts, axis=1)
-        negatives = np.add.reduceat(drawn, starts, axis=1) - positives
-        outranked = negatives.cumsum(axis=1) - negatives / 2
-        drawn_pairs = positives.sum(axis=1) * negatives.sum(axis=1)
-        return divide((positives * outranked).sum(axis=1), drawn_pairs)[:, None]
+    def resample(resamples: Resamples) -> FloatArray:
+        cases, others = (np.flatnonzero(side[0]) for side in (is_positive, ~is_positive))
+        others = others[ranks[0, others].argsort()]
+        below = ranks[0, others].searchsorted(ranks[0, cases])
+        not_above = ranks[0, others].searchsorted(ranks[0, cases], "right")
+        found = []
+        for weights in resamples:
+            passed = np.zeros((len(weights), len(others) + 1), np.int64)
+            weights.take(others, axis=1).cumsum(axis=1, out=passed[:, 1:])
+            drawn = weights.take(cases, axis=1)
+            twice = drawn * (passed.take(below, axis=1) + passed.take(not_above, axis=1))
+            found.append(divide(twice.sum(axis=1) / 2, drawn.sum(axis=1) * passed[:, -1]))
+        return np.concatenate(found)[:, None]
 
     influence = divide(in_order - value * pairs, pairs.sum() / 2)
     return Statistic(value, np.zeros_like(fits), influence, resample)
