@@ -110,6 +110,18 @@ def test_repeats_are_not_new_rows():
         assert often[name].high - often[name].low > once[name].high - once[name].low, name
 
 
+def test_the_interval_allows_for_models_that_differ_from_fold_to_fold():
+    """Each fit finds its own share of the cases, and so will the delivered model."""
+    rng, labels, covered = np.random.default_rng(0), np.arange(300) % 2, []
+    validation = in_folds(labels)
+    for _ in range(300):
+        *of_fits, of_delivered = rng.normal(0.6, 0.12, 16)
+        called = rng.random(300) < np.array(of_fits)[validation.fits]
+        [found] = METRICS["sensitivity"].estimate(validation, answered(called * 1.0))
+        covered.append(found.low <= of_delivered <= found.high)
+    assert 0.9 < np.mean(covered) < 0.98
+
+
 def test_under_folds_the_auc_pairs_rows_of_one_fold_only():
     rng, labels = np.random.default_rng(0), np.arange(83) % 4 // 3
     validation = in_folds(labels)

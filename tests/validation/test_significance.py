@@ -70,7 +70,18 @@ def test_repeating_the_same_answers_adds_no_evidence():
     often = compared(in_folds(labels, repeats=10), *np.repeat(wrong[:, None], 10, axis=1))
     once = compared(held_out(labels), *wrong)
     assert often[:3] == pytest.approx(once[:3])
-    assert often.p_value > 0.9 * once.p_value
+    better, worse = once.only_selected_wrong, once.only_model_wrong
+    assert often.p_value > 2 * norm.sf(abs(better - worse) / (better + worse) ** 0.5)
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_under_folds_a_better_model_is_told_from_a_worse_one(repeats):
+    rng, labels = np.random.default_rng(0), np.arange(300) % 2
+    validation = in_folds(labels, repeats=repeats)
+    noise = rng.normal(size=300) + rng.normal(0, 0.5, (2, repeats, 300))
+    good, poor = noise[0] + 2 * (labels - 0.5), noise[1] + 0.8 * (labels - 0.5)
+    assert compared(validation, (good > 0) != labels, (poor > 0) != labels).p_value < 0.01
+    assert compared_areas(validation, good, poor).auc_high < 0
 
 
 def test_the_paired_auc_of_a_holdout_is_delongs():

@@ -141,7 +141,7 @@ def test_a_table_with_no_lines_keeps_its_columns_and_their_types():
             "McNemar",
         ),
         (held_out, 15, False, ["each group as one row"], "DeLong"),
-        (in_folds, 1, False, ["effective sample size", "overlap of the folds"], "bootstrap"),
+        (in_folds, 1, False, ["effective sample size", "Repeats were not counted"], "bootstrap"),
     ],
 )
 def test_the_methods_say_what_was_computed(design, rows_per_group, is_perfect, said, unsaid):

@@ -6,7 +6,7 @@ from knnflow.method.arrays import TIE, Columns, FloatArray
 from knnflow.validation.answers import Validation
 from knnflow.validation.intervals import UNDEFINED, Estimate, unbounded, wilson_ends
 from knnflow.validation.statistic import divide, sum_by
-from knnflow.validation.variance import cautious_variance
+from knnflow.validation.variance import whole_variance
 
 CERTAINTY = 0.001  # how far a probability of 0 or 1 is moved inwards, to have log-odds
 CURVE_POINTS = 41
@@ -64,7 +64,7 @@ def calibration_curve(validation: Validation, probability: FloatArray) -> Column
         weights = np.exp(exponents.min() - exponents)
         weights /= weights.sum()
         observed = min(np.sum(weights * validation.is_positive), 1.0)
-        spread = cautious_variance(validation, weights * (validation.is_positive - observed))
+        spread = whole_variance(validation, weights * (validation.is_positive - observed))
         rows = 1 / np.sum(weights.sum(axis=0) ** 2)
         trials = np.fmin(rows, divide(observed * (1 - observed), spread)) if spread > TIE else rows
         points.append((np.sum(weights * probability), observed, *wilson_ends(observed, trials)))

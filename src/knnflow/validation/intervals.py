@@ -1,7 +1,7 @@
 """95% intervals. Each is named by the steps that made it, and each step has its words here."""
 
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,15 +12,18 @@ from knnflow.validation.bootstrap import RESAMPLES, can_resample, percentiles
 from knnflow.validation.statistic import Statistic, divide, mean_miss, means
 from knnflow.validation.variance import (
     FEW_GROUPS,
-    FOLD_INFLATION,
-    cautious_variance,
     count_trials,
+    has_few_groups,
     smaller_side,
     variance,
+    whole_variance,
 )
 
 LEVELS = (0.025, 0.975)
 Z = NormalDist().inv_cdf(LEVELS[1])
+
+# Which way more training rows move a figure; None if they may as well trade it for another.
+Better = Literal["lower", "higher"] | None
 
 _WIDENED = "widened where necessary to"
 INTERVAL_STEPS = {
@@ -40,10 +43,7 @@ INTERVAL_STEPS = {
         f"that class had fewer than {FEW_GROUPS} independent rows"
     ),
     "few_groups": f"counting each group as one row where fewer than {FEW_GROUPS} contributed",
-    "folds": (
-        "with repeated predictions of a row or group counted once and the variance multiplied by "
-        f"{FOLD_INFLATION} for the overlap of the folds"
-    ),
+    "folds": "with the variance under folds",
 }
 
 
@@ -77,7 +77,12 @@ def wilson_ends(shares: ArrayLike, trials: ArrayLike) -> FloatArray:
 
 
 def proportions(
-    validation: Validation, counted: BoolArray, parts: IntArray | int = 0, size: int = 1
+    validation: Validation,
+    counted: BoolArray,
+    parts: IntArray | int = 0,
+    size: int = 1,
+    *,
+    better: Better = None,
 ) -> list[Estimate]:
     """Estimate the share of the predictions that are counted, within each part."""
     shares = means(counted, parts, size)
@@ -86,7 +91,7 @@ def proportions(
         ends, name = _allow_for_groups(validation, shares, wilson_ends(shares.values, trials))
         name = "wilson" + name
     else:
-        ends, name = _across_folds(validation, shares, trials)
+        ends, name = _across_folds(validation, shares, trials, better)
     lines = zip(shares.values, *ends, by_group, shares.tally(counted), shares.tally(), strict=True)
     return [
         _estimate(value, low, high, name + "+few_groups" * int(few))._replace(
@@ -96,10 +101,10 @@ def proportions(
     ]
 
 
-def balanced_proportion(validation: Validation, counted: BoolArray) -> Estimate:
-    """Estimate the mean, over the classes that have rows, of the share that is counted."""
+def balanced_error(validation: Validation, is_wrong: BoolArray) -> Estimate:
+    """Estimate the mean, over the classes that have rows, of the share that is wrong."""
     size = len(validation.classes)
-    recalls = means(~counted, validation.labels, size)
+    recalls = means(~is_wrong, validation.labels, size)
     error, present = mean_miss(recalls), ~np.isnan(recalls.values)
     trials, by_group = (part[present] for part in count_trials(validation, recalls.parts, size))
     if validation.folds is None:
@@ -110,13 +115,14 @@ def balanced_proportion(validation: Validation, counted: BoolArray) -> Estimate:
         ends, name = _allow_for_groups(validation, error, ends)
         name = "quadrature" + name
     else:
-        ends, name = _across_folds(validation, error, len(trials) ** 2 / np.sum(1 / trials))
+        most_trials = len(trials) ** 2 / np.sum(1 / trials)
+        ends, name = _across_folds(validation, error, most_trials, better="lower")
     return _estimate(
         error.values[0], ends[0, 0], ends[1, 0], name + "+few_groups" * int(by_group.any())
     )
 
 
-def bounded_score(validation: Validation, score: Statistic) -> Estimate:
+def bounded_score(validation: Validation, score: Statistic, *, better: Better) -> Estimate:
     """Estimate a score between 0 and 1 that contrasts the positive class with the rest."""
     value, trials = score.values[0], smaller_side(validation)
     if np.isnan(value):
@@ -124,7 +130,7 @@ def bounded_score(validation: Validation, score: Statistic) -> Estimate:
     if validation.folds is None:
         ends, name = _resampled(validation, score)
     else:
-        ends, name = _across_folds(validation, score, np.inf)
+        ends, name = _across_folds(validation, score, np.inf, better)
     ends = _envelope(ends, score.values[None])
     # A perfect score, or a handful of rows, shows too little variation.
     if trials and (value in (0, 1) or trials < FEW_GROUPS):
@@ -135,28 +141,29 @@ def bounded_score(validation: Validation, score: Statistic) -> Estimate:
 
 def unbounded(validation: Validation, value: float, influence: FloatArray) -> Estimate:
     """Estimate a figure that is about normally distributed."""
-    margin = Z * cautious_variance(validation, influence) ** 0.5
+    margin = Z * whole_variance(validation, influence) ** 0.5
     return _estimate(value, value - margin, value + margin, normal_steps(validation))
 
 
 def normal_steps(validation: Validation) -> str:
-    """Name the steps of a normal interval from `cautious_variance`."""
-    has_few_groups = validation.is_grouped and validation.units.max() + 1 < FEW_GROUPS
+    """Name the steps of a normal interval from `whole_variance`."""
     return (
         ("group_normal" if validation.is_grouped else "normal")
         + "+folds" * (validation.folds is not None)
-        + "+few_groups" * int(has_few_groups)
+        + "+few_groups" * has_few_groups(validation)
     )
 
 
 def _across_folds(
-    validation: Validation, statistic: Statistic, most_trials: ArrayLike
+    validation: Validation, statistic: Statistic, most_trials: ArrayLike, better: Better
 ) -> tuple[FloatArray, str]:
-    """Take Wilson's interval on the number of trials that would vary as much as the figure."""
+    """Take Wilson's interval on as many trials as vary alike, and add the models' own variance."""
     values = statistic.values
-    spread = variance(validation, statistic.influence, statistic.parts, len(values))
-    trials = np.fmin(divide(values * (1 - values), spread), divide(most_trials, FOLD_INFLATION))
-    return wilson_ends(values, trials), "effective_wilson+folds"
+    sampling, fits, gain = variance(validation, statistic.influence, statistic.parts, len(values))
+    trials = np.fmin(divide(values * (1 - values), sampling), most_trials)
+    added = [fits + gain * (better == side) for side in ("lower", "higher")]
+    below, above = np.hypot(wilson_ends(values, trials) - values, Z * np.sqrt(added))
+    return np.clip([values - below, values + above], 0, 1), "effective_wilson+folds"
 
 
 def _allow_for_groups(
@@ -173,7 +180,8 @@ def _resampled(validation: Validation, statistic: Statistic) -> tuple[FloatArray
     prefix, values = "group_" * validation.is_grouped, statistic.values
     if can_resample(validation):
         return percentiles(validation, statistic, LEVELS), f"{prefix}bootstrap"
-    margin = Z * variance(validation, statistic.influence, statistic.parts, len(values)) ** 0.5
+    spread = variance(validation, statistic.influence, statistic.parts, len(values))
+    margin = Z * np.sqrt(spread.sampling)
     return np.clip([values - margin, values + margin], 0, 1), f"{prefix}normal"
 
 

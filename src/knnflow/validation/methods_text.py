@@ -7,6 +7,7 @@ from knnflow.validation.calibration import CALIBRATION_METHOD
 from knnflow.validation.intervals import INTERVAL_STEPS
 from knnflow.validation.metrics import METRICS, metric_named
 from knnflow.validation.significance import TEST_STEPS
+from knnflow.validation.variance import FOLD_VARIANCE_METHOD
 
 Lines = Iterable[Mapping[Any, Any]]
 
@@ -19,7 +20,8 @@ def describe_intervals(metrics: Lines) -> list[str]:
         for method, titles in used.items()
     ]
     is_calibrated = any(METRICS["calibration_intercept"].title in each for each in used.values())
-    return sentences + [CALIBRATION_METHOD] * is_calibrated
+    in_folds = any("folds" in method.split("+") for method in used)
+    return sentences + [FOLD_VARIANCE_METHOD] * in_folds + [CALIBRATION_METHOD] * is_calibrated
 
 
 def describe_tests(comparisons: Lines) -> list[str]:

@@ -12,7 +12,7 @@ from knnflow.validation.calibration import (
     calibration_slope,
     observed_over_expected,
 )
-from knnflow.validation.intervals import Estimate, balanced_proportion, bounded_score, proportions
+from knnflow.validation.intervals import Estimate, balanced_error, bounded_score, proportions
 from knnflow.validation.statistic import area_under_roc, means, only
 
 
@@ -49,12 +49,12 @@ METRICS = {
     "error": Metric(
         "error",
         "the share of rows given the wrong class",
-        lambda v, a: proportions(v, a.predicted != v.labels),
+        lambda v, a: proportions(v, a.predicted != v.labels, better="lower"),
     ),
     "balanced_error": Metric(
         "balanced error",
         "the error if every class were equally common",
-        lambda v, a: [balanced_proportion(v, a.predicted != v.labels)],
+        lambda v, a: [balanced_error(v, a.predicted != v.labels)],
     ),
     "recall": Metric(
         "recall",
@@ -97,14 +97,16 @@ METRICS = {
     "auc": Metric(
         "AUC",
         "the chance that a positive row scores above another; 0.5 is guessing",
-        lambda v, a: [bounded_score(v, area_under_roc(v, a.score))],
+        lambda v, a: [bounded_score(v, area_under_roc(v, a.score), better="higher")],
         needs="score",
         decimals=3,
     ),
     "brier": Metric(
         "Brier score",
         "the mean squared error of the probabilities; 0 is perfect",
-        lambda v, a: [bounded_score(v, means((a.probability - v.is_positive) ** 2))],
+        lambda v, a: [
+            bounded_score(v, means((a.probability - v.is_positive) ** 2), better="lower")
+        ],
         needs="probability",
         decimals=3,
     ),

@@ -10,7 +10,7 @@ from knnflow.method.objectives import OBJECTIVES
 from knnflow.validation.answers import Answers, Validation
 from knnflow.validation.intervals import INTERVAL_STEPS, Z, normal_steps
 from knnflow.validation.statistic import Statistic, sum_by
-from knnflow.validation.variance import FEW_GROUPS, cautious_variance, smaller_side
+from knnflow.validation.variance import FEW_GROUPS, smaller_side, whole_variance
 
 MOST_SUMS = 2**22  # the work beyond which an exact test gives way to the normal approximation
 
@@ -68,7 +68,7 @@ def compare_errors(
         test = "group_sign_flip" if validation.is_grouped else test
     if p_value is None:
         # As in McNemar's test, the variance is the one that holds if the models are alike.
-        p_value = _normal_p_value(difference, cautious_variance(validation, differences))
+        p_value = _normal_p_value(difference, whole_variance(validation, differences))
         test = normal_steps(validation)
     better, worse = (float(side.sum() / len(side)) for side in (differences < 0, differences > 0))
     return ErrorComparison(difference, better, worse, p_value, test)
@@ -85,7 +85,7 @@ def compare_aucs(validation: Validation, selected: Statistic, other: Statistic) 
         spread = sum(np.sum(side**2) * len(side) / max(len(side) - 1, 1) for side in sides)
         test = "delong"
     else:
-        spread = cautious_variance(validation, influence)
+        spread = whole_variance(validation, influence)
     if not influence.any() or trials < FEW_GROUPS:
         areas = (np.append(selected.values, other.values) * trials + 1) / (trials + 2)
         spread = max(spread, np.sum(areas * (1 - areas)) / (trials + 2))

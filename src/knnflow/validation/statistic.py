@@ -114,5 +114,8 @@ def area_under_roc(validation: Validation, score: FloatArray) -> Statistic:
             found.append(divide(twice.sum(axis=1) / 2, drawn.sum(axis=1) * passed[:, -1]))
         return np.concatenate(found)[:, None]
 
-    influence = divide(in_order - value * pairs, pairs.sum() / 2)
+    # A pair shows in both of its rows, but a fold's distance from the whole must count once.
+    excess = in_order - value * pairs
+    fold_excess, fold_pairs = (sum_by(fits, each, fits.max() + 1)[fits] for each in (excess, pairs))
+    influence = divide(2 * excess - fold_excess * pairs / np.maximum(fold_pairs, 1), pairs.sum())
     return Statistic(value, np.zeros_like(fits), influence, resample)
