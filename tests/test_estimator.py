@@ -142,7 +142,8 @@ def test_routed_groups_reach_the_search_as_they_reach_grid_search():
 
 
 def test_weighing_classes_alike_finds_a_rare_class_that_a_plain_vote_misses():
-    X, y = make_classification(4000, 6, weights=[0.95], class_sep=0.6, flip_y=0, random_state=1)
+    y = (np.arange(4000) % 20 == 0).astype(int)
+    X = np.random.default_rng(0).normal(size=(4000, 4)) + 0.7 * y[:, None]
     recalls = {}
     for metric in ("error", "auto"):
         search = KNeighborsSearchCV(cv=10, metric=metric, random_state=0).fit(X[:1000], y[:1000])

@@ -36,7 +36,8 @@ def files_read_by(job):
             job()
     finally:
         WATCHERS.clear()
-    return {Path(name).absolute() for name in opened if isinstance(name, str | Path)}
+    paths = (Path(name).absolute() for name in opened if isinstance(name, str | Path))
+    return set(filter(Path.is_file, paths))
 
 
 @pytest.mark.parametrize("settings", [{}, EVERY_STAGE], ids=["hold-out", "every stage"])
