@@ -16,6 +16,7 @@ TABLE = pd.DataFrame(
         "age": RNG.integers(20, 90, 90),
         "pain": [None, None, *RNG.choice(["low", "mid", "high"], 88)],
         "sex": RNG.choice(["f", "m"], 90),
+        "smokes": RNG.choice(["0", "1"], 90),
         "y": RNG.choice(["a", "b"], 90),
     }
 )
@@ -31,7 +32,7 @@ def path(tmp_path):
 def test_the_characteristics_are_those_that_pandas_gives(path, ordered):
     table = load_and_clean(path, label="y", ordered=ordered)
     assert table.missing_cells == 6
-    assert len(table.characteristics) == (2 + 3 + 2) * 3
+    assert len(table.characteristics) == (2 + 3 + 2 + 2) * 3
     for line in table.characteristics.to_dict("records"):
         rows = TABLE if pd.isna(line["label"]) else TABLE[TABLE["y"] == line["label"]]
         cells = rows[line["variable"]]

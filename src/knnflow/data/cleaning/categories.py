@@ -11,7 +11,14 @@ from knnflow.data.cleaning.gaps import level_among_gaps
 from knnflow.data.cleaning.identifiers import DATE, MANY_VALUES
 from knnflow.data.cleaning.ledger import Step
 from knnflow.data.cleaning.levels import Levels, match_levels, read_levels
-from knnflow.data.cleaning.verdicts import Category, Measurement, Unreadable, Unused, Verdict
+from knnflow.data.cleaning.verdicts import (
+    CONSTANT,
+    EMPTY,
+    Category,
+    Measurement,
+    Unreadable,
+    Verdict,
+)
 from knnflow.data.names import fold, quote, quote_some
 from knnflow.data.reading.cells import MISSING_AMONG_NUMBERS, distinct, is_text
 from knnflow.data.reading.notation import is_number
@@ -51,7 +58,7 @@ def as_category(
             "Take the column out of data.features and data.categorical."
         )
     if len(levels.names) < 2:
-        return _no_variety(len(levels.names))
+        return CONSTANT if levels.names else EMPTY
     return Category(levels.names, levels.codes, [*steps, *spelling_steps(levels)])
 
 
@@ -89,13 +96,9 @@ def as_ordered(
         )
         return Unreadable(cells, f"is not among the ordered levels {quote_some(order)}", remedy)
     if (count := len(np.unique(codes[codes >= 0]))) < 2:
-        return _no_variety(count)
+        return CONSTANT if count else EMPTY
     step = Step("encoded", "ordered", "ordered levels became 1, 2, ...", quote_some(order, most=12))
     return Measurement(np.where(codes < 0, np.nan, codes + 1.0), {"order": list(order)}, [step])
-
-
-def _no_variety(levels: int) -> Unused:
-    return Unused("constant", "the same in every row") if levels else Unused("empty", "empty")
 
 
 def categories_in_bulk(

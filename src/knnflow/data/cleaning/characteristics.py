@@ -29,7 +29,8 @@ def describe_by_class(
     Returns
     -------
     DataFrame
-        A line for each number, or for each level of a category, and each class.
+        A line for each number, or for each level of a category, and each class. A number with
+        only two values counts as a category.
 
         `variable`, `level`
             The column's name, and the level, which is null for a number.
@@ -48,7 +49,7 @@ def describe_by_class(
     if len(sizes) > len(shown):
         members[OTHER_CLASSES] = np.flatnonzero(~labels.isin(shown))
     classes = [np.arange(len(labels)), *members.values()]
-    variables, levels, places, marks = _lines(recipes)
+    variables, levels, places, marks = _lines(values, recipes)
     measures = np.full((len(places), len(classes), len(_MEASURES)), np.nan)
     size = max(_BLOCK_CELLS // len(values), 1)
     for is_number in (True, False):
@@ -75,6 +76,7 @@ def describe_by_class(
 
 
 def _lines(
+    values: FloatArray,
     recipes: Mapping[str, Recipe],
 ) -> tuple[list[str], list[str | None], IntArray, FloatArray]:
     """List each line's variable and level, and the feature and its value that mark the level."""
@@ -83,6 +85,8 @@ def _lines(
         column = recipe["column"]
         if "order" in recipe:
             lines += [(column, name, place, i) for i, name in enumerate(recipe["order"], 1)]
+        elif "level" not in recipe and _has_two_values(values[:, place], *recipe["range"]):
+            lines += [(column, f"{end:g}", place, end) for end in recipe["range"]]
         elif "level" not in recipe:
             lines.append((column, None, place, np.nan))
         else:
@@ -91,6 +95,13 @@ def _lines(
             lines.append((column, recipe["level"], place, 1))
     variables, levels, places, marks = zip(*lines, strict=True)
     return list(variables), list(levels), np.array(places), np.array(marks, dtype=np.float64)
+
+
+def _has_two_values(column: FloatArray, low: float, high: float) -> bool:
+    # The first value nearly always settles it.
+    return not low < column[0] < high and bool(
+        np.isin(column[~np.isnan(column)], (low, high)).all()
+    )
 
 
 def _of_levels(cells: FloatArray, marks: FloatArray) -> FloatArray:

@@ -5,13 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from knnflow.data.cleaning import identifiers as ids
 from knnflow.data.cleaning.categories import MAX_GUESSED_LEVELS, as_category, as_ordered
 from knnflow.data.cleaning.gaps import GAP, NINES, find_code, means_zero, missing_words, rewrite
+from knnflow.data.cleaning.identifiers import (
+    MANY_VALUES,
+    are_codes,
+    are_date_serials,
+    are_dates,
+    is_counter,
+    is_free_text,
+    is_named_like_id,
+    is_varied,
+    is_zero_padded,
+    words_of,
+)
 from knnflow.data.cleaning.ledger import Step
 from knnflow.data.cleaning.levels import TRUTH
 from knnflow.data.cleaning.settings import Roles
-from knnflow.data.cleaning.verdicts import Category, Measurement, Unused, Verdict, find_fault
+from knnflow.data.cleaning.verdicts import (
+    CONSTANT,
+    EMPTY,
+    Category,
+    Measurement,
+    Unused,
+    Verdict,
+    find_fault,
+)
 from knnflow.data.names import fold, quote, quote_some
 from knnflow.data.reading.cells import MISSING_AMONG_NUMBERS, NOT_DETERMINED, distinct, is_text
 from knnflow.data.reading.notation import split_unit
@@ -101,7 +120,7 @@ class ColumnJudge:
     def _name_in_words(self, position: int) -> str:
         headings = self.table.headings
         is_unnamed = position == 0 and headings is not None and not headings[0]
-        return "index" if is_unnamed else ids.words_of(self.table.names[position])
+        return "index" if is_unnamed else words_of(self.table.names[position])
 
     def _category(self, position: int) -> Verdict:
         may_guess = position not in self.roles.missing
@@ -118,16 +137,16 @@ class ColumnJudge:
         if position in self.roles.wanted or np.isnan(low):
             return None
         name = self._name_in_words(position)
-        if ids.is_named_like_id(name, column):
-            is_few = len(column.unique()) < min(ids.MANY_VALUES, len(column) / 2)
+        if is_named_like_id(name, column):
+            is_few = len(column.unique()) < min(MANY_VALUES, len(column) / 2)
             return self._category(position) if is_few else IDENTIFIER
-        if words and ids.are_codes(words, column):
+        if words and are_codes(words, column):
             return IDENTIFIER
-        if ids.is_counter(numbers.values, high - low, self.table.rows):
+        if is_counter(numbers.values, high - low, self.table.rows):
             return _COUNTER
-        if ids.are_date_serials(name, low):
+        if are_date_serials(name, low):
             return _DATES
-        return IDENTIFIER if not unit and is_text(column) and ids.is_zero_padded(column) else None
+        return IDENTIFIER if not unit and is_text(column) and is_zero_padded(column) else None
 
     def _text(self, position: int) -> Verdict:
         name, column = self._name_in_words(position), self.table.columns[position]
@@ -135,12 +154,12 @@ class ColumnJudge:
         uses = zip(cells, np.bincount(positions).tolist(), strict=True)
         counts = {cell: count for cell, count in uses if cell.lower() not in MISSING_AMONG_NUMBERS}
         rows = sum(counts.values())
-        if ids.are_dates(counts):
+        if are_dates(counts):
             return _DATES
-        if ids.is_free_text(name, counts, MAX_GUESSED_LEVELS):
+        if is_free_text(name, counts, MAX_GUESSED_LEVELS):
             return Unused("free_text", "free text")
-        is_named = len(counts) >= ids.MANY_VALUES and ids.is_named_like_id(name, column)
-        if is_named or (rows >= _MOSTLY * len(column) and ids.is_varied(counts)):
+        is_named = len(counts) >= MANY_VALUES and is_named_like_id(name, column)
+        if is_named or (rows >= _MOSTLY * len(column) and is_varied(counts)):
             return IDENTIFIER
         if len(counts) <= _MOST_SPELLINGS:
             verdict = self._category(position)
@@ -167,11 +186,7 @@ class ColumnJudge:
             low, high = _range(values)
             is_whole = not _has_fractions(values)
         if not low < high:
-            return (
-                Unused("constant", "the same in every row")
-                if low == high
-                else Unused("empty", "empty")
-            )
+            return CONSTANT if low == high else EMPTY
         facts["range"] = [low, high]
         return Measurement(values, facts, steps, is_whole)
 

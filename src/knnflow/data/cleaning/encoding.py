@@ -118,7 +118,7 @@ def _read_numbers(reader: NumberReader, position: int, recipe: Recipe) -> FloatA
         if (are_fractions := is_bare & (values > 0) & (values < 1)).any():
             problem = "looks like a fraction, where the study had percentages"
             return Unreadable(are_fractions, problem, "Write it with a % sign.")
-    if "meanings" in recipe or size <= max(map(abs, scale)):
+    if "meanings" in recipe or not ((values < scale[0]) | (values > scale[1])).any():
         return values
     codes = [
         code

@@ -20,7 +20,15 @@ from knnflow.data.cleaning.subjects import (
     Subjects,
     find_subjects,
 )
-from knnflow.data.cleaning.verdicts import Category, Measurement, Unused, Variable, Verdict, refuse
+from knnflow.data.cleaning.verdicts import (
+    EMPTY,
+    Category,
+    Measurement,
+    Unused,
+    Variable,
+    Verdict,
+    refuse,
+)
 from knnflow.data.limits import check_shape
 from knnflow.data.names import fold, make_unique, quote_some, tidy
 from knnflow.data.reading.cells import read_ids
@@ -148,7 +156,7 @@ def _leave_out_telling_gaps(
 
 def _filled_elsewhere(verdicts: Mapping[int, Verdict], whole: Table) -> dict[int, Verdict]:
     reason = "its values are all on unlabelled rows, or on others that are not trained on"
-    empty = [i for i, v in verdicts.items() if isinstance(v, Unused) and v.kind == "empty"]
+    empty = [i for i, v in verdicts.items() if v is EMPTY]
     filled = [i for i in empty if read_ids(whole.columns[i]).null_count < len(whole)]
     return dict.fromkeys(filled, Unused("unlabelled_values", reason))
 

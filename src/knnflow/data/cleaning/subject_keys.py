@@ -108,7 +108,7 @@ def is_subject_key(
     key: Key, features: Callable[[IntArray], FloatArray], labels: IntArray, tests: int
 ) -> bool:
     """Judge a key by the other `features` of some rows, allowing for luck in so many `tests`."""
-    if not key.repeats or len(key.sizes) < max(_SEVERAL, 3 * labels.max() + 3):
+    if not key.repeats or len(key.sizes) < max(_SEVERAL, 2 * (labels.max() + 1)):
         return False
     if key.numbers is None:
         has_shape = key.is_id or len(key.sizes) >= max(_MANY, key.size)

@@ -45,6 +45,10 @@ class Unused(NamedTuple):
     reason: str
 
 
+EMPTY = Unused("empty", "empty")
+CONSTANT = Unused("constant", "the same in every row")
+
+
 class Unreadable(NamedTuple):
     """A column with cells that stop the table."""
 

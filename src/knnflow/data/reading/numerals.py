@@ -117,7 +117,7 @@ class NumberReader:
         """Parse short columns many at a time: for each alone, the calls cost more than the work."""
         rows = len(self.table)
         size = _BLOCK_CELLS // max(rows, 1)
-        if size > 1:
+        if size > 1 and is_text(self.table.columns[position]):
             start = position - position % size
             if start not in self._blocks:
                 block = self.table.columns[start : start + size]
@@ -225,5 +225,5 @@ def _sample(table: Table) -> set[str]:
 
 
 def _to_floats(column: pa.Array) -> FloatArray:
-    floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    return np.asarray(floats, dtype=np.float64)
+    floats = column if isinstance(column, pa.DoubleArray) else column.cast(pa.float64(), safe=False)
+    return np.asarray(floats.to_numpy(zero_copy_only=False), dtype=np.float64)
