@@ -27,7 +27,7 @@ _FAR = 3
 _FEW_GRADES = 6
 _COMMON = 0.05
 _FEWEST_VALUES = 20
-_STEPS_TO_ZERO = 5
+_STEPS_TO_ZERO = 2.5
 
 
 def missing_words(extra: Iterable[str]) -> frozenset[str]:
@@ -95,9 +95,9 @@ def odd_zeros(names: Sequence[str], values: FloatArray) -> list[str]:
         column = values[:, position]
         others = column[column > 0]
         steps = np.unique(others)
-        if len(steps) >= _FEWEST_VALUES:
-            # Counts and amounts run down to zero; a measurement stops many steps short of it.
-            step = np.median(np.diff(steps[:_FEWEST_VALUES]))
-            if steps[0] > _STEPS_TO_ZERO * step and steps[0] > 0.1 * np.median(others):
+        if len(steps) >= _FEWEST_VALUES and len(others) >= np.count_nonzero(column == 0) / 2:
+            # Counts and amounts run down to zero; a measurement stops well short of it.
+            widest_step = np.diff(steps[: _FEWEST_VALUES // 2]).max()
+            if steps[0] > max(_STEPS_TO_ZERO * widest_step, 0.1 * np.median(others)):
                 found.append(names[position])
     return found

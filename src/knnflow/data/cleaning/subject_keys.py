@@ -75,7 +75,9 @@ class Key:
     def is_numbered(self) -> bool:
         """Whether the values run from 1, 101 or 1001 with none left out."""
         numbers = self.numbers
-        return numbers is not None and numbers[0] % 100 == 1 and np.ptp(numbers) < len(numbers)
+        if numbers is None:
+            return False
+        return bool(numbers[0] % 100 == 1 and np.ptp(numbers) < len(numbers))
 
     @property
     def looks_issued(self) -> bool:
