@@ -20,7 +20,7 @@ def needs(tables=None, **work):
         facts = None if tables else Path(rules.load_and_clean.output.table)
         return table_shape(facts, (tables or CONFIG.study_tables()).values())
 
-    return resources_of(CONFIG.search, Work(**work), shape)
+    return resources_of(CONFIG, Work(**work), shape)
 
 
 def when(condition, **files):

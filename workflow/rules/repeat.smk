@@ -1,10 +1,5 @@
-from knnflow.method.design import AUTO_FOLDS
-
 # Under `auto`, the table decides whether there are folds. If there are none, these chunks are empty.
 HAS_FOLDS = SETTINGS["holdout.folds"] != 0
-MOST_FOLDS = CONFIG.holdout.repeats * (
-    AUTO_FOLDS if SETTINGS["holdout.folds"] == "auto" else SETTINGS["holdout.folds"]
-)
 CHECKS = [check for check in ("nested", "permutations") if SETTINGS[f"checks.{check}"]]
 REPEATED = {**STUDY, **when(CONFIG.panel.size, schema=rules.load_and_clean.output.schema)}
 
@@ -28,7 +23,7 @@ rule baselines:
     log:
         RESULTS / "logs/baselines_{chunk}.log",
     resources:
-        **needs(fits=1 + MOST_FOLDS),
+        **needs(fits=2, in_every_fold=True),
     shell:
         script("baselines", chunked=True)
 
@@ -47,7 +42,7 @@ rule folds:
     log:
         RESULTS / "logs/folds_{chunk}.log",
     resources:
-        **needs(searches=MOST_FOLDS, fits=MOST_FOLDS),
+        **needs(searches=1, fits=2, in_every_fold=True),
     shell:
         script("folds", chunked=True)
 
@@ -113,6 +108,6 @@ rule learning_curve:
     group:
         "conclude"
     resources:
-        **needs(fits=5),
+        **needs(),
     shell:
         script("learning_curve")

@@ -82,7 +82,7 @@ if CONFIG.panel.size:
         log:
             RESULTS / "logs/search_panels_{chunk}.log",
         resources:
-            **needs(fits=20),
+            **needs(fits=1),
         shell:
             script("search_panels", chunked=True)
 
@@ -102,7 +102,7 @@ if CONFIG.panel.size:
         group:
             "conclude"
         resources:
-            **needs(fits=20),
+            **needs(fits=1),
         shell:
             script("select_panels")
 

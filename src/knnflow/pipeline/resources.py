@@ -8,8 +8,10 @@ from math import ceil, prod
 from pathlib import Path
 from typing import NamedTuple
 
-from knnflow.config.study import Search
+from knnflow.config.study import Config, Holdout
 from knnflow.data.stored.files import read_json_or_none
+from knnflow.method.design import AUTO_FOLDS
+from knnflow.method.folds import MOST_ROWS
 from knnflow.method.grid import NAMED_AXES, auto_counts, auto_ks
 from knnflow.method.splits import MOST_AUTO_SCORED, auto_splits
 
@@ -32,6 +34,7 @@ class Work(NamedTuple):
     searches: int = 0
     fits: int = 0
     most_splits: int = 10**9  # of each search
+    in_every_fold: bool = False
 
 
 class Needs(NamedTuple):
@@ -42,20 +45,20 @@ class Needs(NamedTuple):
 
 
 def resources_of(
-    search: Search, work: Work, shape: Callable[[], Shape]
+    config: Config, work: Work, shape: Callable[[], Shape]
 ) -> dict[str, Callable[..., int]]:
     """Give the functions that Snakemake calls as it submits a job."""
     return {
-        "mem_mb": lambda wildcards, attempt: estimate(search, work, shape()).mem_mb << attempt - 1,
+        "mem_mb": lambda wildcards, attempt: estimate(config, work, shape()).mem_mb << attempt - 1,
         "runtime": lambda wildcards, attempt: (
-            estimate(search, work, shape()).runtime << attempt - 1
+            estimate(config, work, shape()).runtime << attempt - 1
         ),
     }
 
 
-def estimate(search: Search, work: Work, shape: Shape) -> Needs:
+def estimate(config: Config, work: Work, shape: Shape) -> Needs:
     """Work out a job's needs from the table's size and the grid's."""
-    rows, columns = shape
+    (rows, columns), search = shape, config.search
     counts = auto_counts(columns) if search.n_features == "auto" else search.n_features
     ks = auto_ks(rows) if search.k == "auto" else search.k
     variants = prod(len(getattr(search, axis)) for axis in NAMED_AXES)
@@ -69,9 +72,16 @@ def estimate(search: Search, work: Work, shape: Shape) -> Needs:
     per_variant += rows * columns * SECONDS_PER_VALUE * (20 if "mrmr" in search.ranking else 1)
     seconds = rows * (columns * LOADING_SECONDS_PER_VALUE + work.fits * FITTING_SECONDS_PER_ROW)
     seconds += (2 + work.searches * splits) * variants * per_variant
+    seconds *= _most_folds(config.holdout, rows) if work.in_every_fold else 1
     results = splits * variants * len(counts) * len(ks)
     memory = rows * columns * BYTES_PER_VALUE + results * BYTES_PER_RESULT
     return Needs(BASE_MB + ceil(memory / 2**20), BASE_MINUTES + ceil(seconds / 60))
+
+
+def _most_folds(holdout: Holdout, rows: int) -> int:
+    asked = holdout.asked_folds
+    folds = AUTO_FOLDS * (rows < MOST_ROWS) if asked == "auto" else int(asked)
+    return folds * holdout.repeats or 1
 
 
 def table_shape(facts: Path | None, tables: Iterable[Path]) -> Shape:
