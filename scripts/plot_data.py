@@ -1,9 +1,14 @@
 """Draw the table: its classes, its leading features and their ranking."""
 
+from dataclasses import replace
+
+from knnflow.data.names import match_name
 from knnflow.data.stored.files import write_json
+from knnflow.data.stored.parquet import read_columns, read_matrix
 from knnflow.pipeline.inputs import study_of
 from knnflow.pipeline.job import Job, run_job
-from knnflow.report.figures.features import ranked_features, ranking_figure
+from knnflow.report.figures.canvas import MOST_NAMES
+from knnflow.report.figures.importance import ranked_features, ranking_figure
 from knnflow.report.figures.saving import save_figures
 from knnflow.report.figures.table import (
     class_balance_figure,
@@ -11,21 +16,26 @@ from knnflow.report.figures.table import (
     distributions_figure,
     scatter_figure,
 )
-from knnflow.report.records import read_records
 
 
 def main(job: Job) -> None:
-    study, ranking = study_of(job), read_records(job.input.ranking)
-    training, ranked = study.training(), ranked_features(ranking)
+    settings, ranking = job.settings, read_columns(job.input.ranking)
+    ranked = ranked_features(ranking)
+    pairs = [
+        tuple(match_name(name, ranked, setting="plots.pairs") for name in pair)
+        for pair in settings["plots.pairs"]
+    ]
+    features, values = read_matrix(job.input.table, sorted(set(ranked[:MOST_NAMES]).union(*pairs)))
+    study = replace(study_of(job), features=features, values=values)
+    training = study.training()
     figures = {
         "class_balance": class_balance_figure(study),
-        "scatter": scatter_figure(training, ranked, job.settings["plots.pairs"]),
+        "scatter": scatter_figure(training, ranked, pairs),
         "correlations": correlations_figure(training, ranked),
         "distributions": distributions_figure(study, ranked),
         "ranking": ranking_figure(ranking),
     }
-    index = save_figures(figures, job.output.figures, job.settings["plots.dpi"])
-    write_json(job.output.index, index)
+    write_json(job.output.index, save_figures(figures, job.output.figures, settings["plots.dpi"]))
 
 
 if __name__ == "__main__":

@@ -1,38 +1,43 @@
-"""Draw the decision regions on two features and on three."""
+"""Draw the decision regions in two dimensions and in three."""
+
+from dataclasses import replace
 
 from knnflow.data.stored.files import read_json, write_json
+from knnflow.data.stored.parquet import read_columns, read_matrix
+from knnflow.method.protocol import Protocol
 from knnflow.pipeline.inputs import study_of
 from knnflow.pipeline.job import Job, run_job
-from knnflow.report.figures.features import ranked_features
+from knnflow.report.figures.importance import ranked_features
 from knnflow.report.figures.regions import regions_2d_figure, regions_3d_figure
 from knnflow.report.figures.saving import save_figures
-from knnflow.report.records import read_records
-from knnflow.report.regions import predict_atlas
+from knnflow.report.regions import predict_regions
 from knnflow.report.rendering import render
 from knnflow.report.viewer import viewer_data
-from knnflow.report.views import choose_views
+from knnflow.report.views import Candidates
 
 
 def main(job: Job) -> None:
-    training = study_of(job).training()
-    selected = read_json(job.input.selected)
-    ranking = read_records(job.input.ranking)
-    ranked, compare = ranked_features(ranking, selected["ranking"]), job.settings["compare"]
-    flat, solid = (
-        predict_atlas(
-            training,
-            *choose_views(training, n, ranked=ranked, selected=selected, compare=compare),
-            vote_ties=job.settings["search.vote_ties"],
-        )
-        for n in (2, 3)
+    files, settings, study = job.input, job.settings, study_of(job)
+    winner = read_json(files.selected)
+    candidates = Candidates(
+        recipes=read_json(files.schema)["features"],
+        n_rows=int(study.is_training.sum()),
+        compare=settings["compare"],
+        tuned=read_json(files.chosen)["models"] if settings["panel.size"] else {},
+        winner=winner,
+        ranked=ranked_features(read_columns(files.ranking), winner["ranking"]),
     )
-    figures = {"regions_2d": regions_2d_figure(flat), "regions_3d": regions_3d_figure(solid)}
-    index = save_figures(figures, job.output.figures, job.settings["plots.dpi"])
-    write_json(job.output.index, index)
+    chosen = [candidates.views(size) for size in (2, 3)]
+    drawn = (view.features for views, _ in chosen for view in views)
+    features, values = read_matrix(files.table, sorted({candidates.ranked[0]}.union(*drawn)))
+    training = replace(study, features=features, values=values).training()
+    flat, solid = (predict_regions(Protocol(training, settings), *views) for views in chosen)
+
     viewer = viewer_data(solid)
     write_json(job.output.description, viewer)
-    page = render("regions_3d.html", viewer=viewer)
-    job.output.page.write_text(page, "utf-8")
+    job.output.page.write_text(render("regions_3d.html", viewer=viewer), "utf-8")
+    figures = {"regions_2d": regions_2d_figure(flat), "regions_3d": regions_3d_figure(solid)}
+    write_json(job.output.index, save_figures(figures, job.output.figures, settings["plots.dpi"]))
 
 
 if __name__ == "__main__":

@@ -28,8 +28,9 @@ def when(condition, **files):
     return files if condition else {}
 
 
-def figures(category, *names):
+def figures(category, *names, only_if=True):
     """Each figure as a PNG for `snakemake --report`, and in the format asked for beside it."""
+    names = names if only_if else ()
     pngs = [report(RESULTS / f"plots/{name}.png", category=category) for name in names]
     extra = CONFIG.plots.format
     return pngs + [RESULTS / f"plots/{name}.{extra}" for name in names if extra != "png"]

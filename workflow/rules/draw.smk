@@ -1,8 +1,15 @@
+# Each rule starts as soon as its own results exist. Only the checks wait for the summary.
+DRAWING = ("plots.format", "plots.dpi")
+DECIDING = ("select.metric", "select.min_sensitivity")
+SEARCHING = ("search.splits", "search.refit_per_split", "select.review_splits")
+
+
 rule plot_data:
     """Draw the table: its classes, its leading features and their ranking."""
     input:
-        **STUDY,
+        **LABELS,
         stage=stage("plots.*"),
+        table=rules.load_and_clean.output.features,
         ranking=rules.rank_features.output.ranking,
     output:
         figures=figures(
@@ -20,10 +27,13 @@ rule plot_data:
 
 
 rule plot_regions:
-    """Draw the decision regions in two and three features."""
+    """Draw the decision regions in two dimensions and in three."""
     input:
-        **STUDY,
-        stage=stage("plots.format", "plots.dpi", "compare", "search.vote_ties"),
+        **LABELS,
+        **when(CONFIG.panel.size, chosen=rules.fit_model.output.chosen),
+        stage=stage(*DRAWING, "compare", "panel.size", "search.vote_ties", *DECIDING),
+        table=rules.load_and_clean.output.features,
+        schema=rules.load_and_clean.output.schema,
         ranking=rules.rank_features.output.ranking,
         selected=rules.aggregate.output.selected,
     output:
@@ -41,35 +51,95 @@ rule plot_regions:
         script("plot_regions")
 
 
-rule plots:
-    """Draw the search, the validation and the checks."""
+rule plot_search:
+    """Draw what was found in the training rows: the grid, the learned distances and any panels."""
     input:
-        **{check: getattr(rules.summarize.output, check) for check in CHECKS},
-        stage=stage("plots.format", "plots.dpi"),
-        summary=rules.summarize.output.summary,
+        **LABELS,
+        **({"subsets": rules.select_panels.output.subsets} if CONFIG.panel.size else {}),
+        stage=stage(*DRAWING, *SEARCHING, "select.metric", "panel.size"),
+        recipes=rules.load_and_clean.output.schema,
         mean_error=rules.aggregate.output.mean_error,
-        features=rules.fit_model.output.features,
+        learned=rules.learn.output.description,
+        chosen=rules.fit_model.output.chosen,
+        frequency=rules.fit_model.output.features,
         k_sweep=rules.fit_model.output.k_sweep,
-        predictions=rules.validate.output.predictions,
-        calibration=rules.validate.output.calibration,
-        confusion=rules.validate.output.confusion,
     output:
         figures=[
             *figures("Search", "grid", "grid_zoom", "error_by_k", "error_by_features"),
-            *figures("Search", "feature_frequency", "k_sweep"),
+            *figures("Search", "feature_frequency", "k_sweep", "importance"),
+            *figures("Panels", "panel_frequency", "panel_pairs", only_if=CONFIG.panel.size),
+        ],
+        index=RESULTS / "plots/index/search.json",
+    log:
+        RESULTS / "logs/plot_search.log",
+    group:
+        "conclude"
+    resources:
+        **needs(),
+    shell:
+        script("plot_search")
+
+
+rule plot_validation:
+    """Draw how the models did on rows that they never saw."""
+    input:
+        **LABELS,
+        **({"sizes": rules.select_panels.output.sizes} if CONFIG.panel.size else {}),
+        **when(CONFIG.panel.size, mean_error=rules.aggregate.output.mean_error),
+        **when(CONFIG.report.subgroups, subgroups=rules.validate.output.subgroups),
+        stage=stage(*DRAWING, *DECIDING, "seed", "data.positive", "panel.size", "report.subgroups"),
+        folds=rules.split.output.folds,
+        chosen=rules.fit_model.output.chosen,
+        predictions=rules.validate.output.predictions,
+        metrics=rules.validate.output.metrics,
+        comparisons=rules.validate.output.comparisons,
+        confusion=rules.validate.output.confusion,
+        calibration=rules.validate.output.calibration,
+        net_benefit=rules.validate.output.net_benefit,
+        learning_curve=rules.learning_curve.output.curve,
+    output:
+        figures=[
             *figures("Validation", "confusion", "roc", "precision_recall", "calibration"),
-            *figures("Checks", *CHECKS),
+            *figures("Validation", "decision_curve", "learning_curve"),
+            *figures("Validation", "subgroups", only_if=CONFIG.report.subgroups),
+            *figures("Panels", "panel_sizes", only_if=CONFIG.panel.size),
         ],
         index=RESULTS / "plots/index/validation.json",
     log:
-        RESULTS / "logs/plots.log",
+        RESULTS / "logs/plot_validation.log",
     priority: 1
     group:
         "conclude"
     resources:
         **needs(),
     shell:
-        script("plots")
+        script("plot_validation")
 
 
-FIGURE_INDEXES = [rule.output.index for rule in (rules.plot_data, rules.plot_regions, rules.plots)]
+FIGURE_INDEXES = [
+    rule.output.index
+    for rule in (rules.plot_data, rules.plot_regions, rules.plot_search, rules.plot_validation)
+]
+
+
+if CHECKS:
+
+    rule plot_checks:
+        """Draw the checks that were asked for."""
+        input:
+            **{check: getattr(rules.summarize.output, check) for check in CHECKS},
+            stage=stage(*DRAWING),
+            summary=rules.summarize.output.summary,
+        output:
+            figures=figures("Checks", *CHECKS),
+            index=RESULTS / "plots/index/checks.json",
+        log:
+            RESULTS / "logs/plot_checks.log",
+        group:
+            "conclude"
+        resources:
+            **needs(),
+        shell:
+            script("plot_checks")
+
+    FIGURE_INDEXES.append(rules.plot_checks.output.index)

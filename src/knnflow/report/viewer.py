@@ -1,39 +1,41 @@
-"""The three-feature regions as plain data, for the rotatable view's script."""
+"""The regions on three variables as plain data, for the rotatable view's script."""
 
 from typing import Any
 
 import numpy as np
 
-from knnflow.report.figures.outlines import outline, shaded_classes
-from knnflow.report.figures.style import class_colour
-from knnflow.report.regions import Atlas, Regions
+from knnflow.report.figures.outlines import classes_in_view, clear_class
+from knnflow.report.figures.points import point_style
+from knnflow.report.regions import RegionPanels, Regions
 
 
-def viewer_data(atlas: Atlas) -> dict[str, Any]:
+def viewer_data(solids: RegionPanels) -> dict[str, Any]:
     """Describe the scenes that `templates/viewer.js` draws. A narrow table has none."""
+    names = solids.classes.names
     return {
-        "note": atlas.note,
+        "note": solids.note,
         "classes": [
-            {"name": name, "colour": class_colour(c)} for c, name in enumerate(atlas.classes)
+            {"name": name, "colour": point_style(place)["color"]}
+            for place, name in enumerate(names)
         ],
-        "scenes": [_scene(regions, len(atlas.classes)) for regions in atlas.panels],
+        "scenes": [_scene(regions, len(names)) for regions in solids.panels],
     }
 
 
 def _scene(regions: Regions, n_classes: int) -> dict[str, Any]:
-    """Give positions in lattice steps, with one list of faces and one of points per class."""
+    """Give each box's class as a digit in base 36, and each class's points in lattice steps."""
     steps, points = len(regions.predicted), regions.points
     positions = steps * (points.values - regions.low) / (regions.high - regions.low)
+    ends = zip(regions.view.dimensions, regions.low.tolist(), regions.high.tolist(), strict=True)
     return {
         "title": regions.view.title,
         "steps": steps,
         "axes": [
-            {"name": name, "low": low, "high": high}
-            for name, low, high in zip(
-                regions.view.features, regions.low.tolist(), regions.high.tolist(), strict=True
-            )
+            {"name": dimension.name, "levels": dimension.levels, "low": low, "high": high}
+            for dimension, low, high in ends
         ],
-        "shaded": shaded_classes(regions.predicted),
-        "faces": [outline(regions.predicted == code).tolist() for code in range(n_classes)],
-        "points": [np.round(positions[points.labels == c], 1).tolist() for c in range(n_classes)],
+        "shown": classes_in_view(regions.predicted, n_classes),
+        "clear": clear_class(regions.predicted),
+        "boxes": "".join(np.base_repr(place, 36) for place in regions.predicted.ravel().tolist()),
+        "points": [np.round(positions[points.places == c], 1).tolist() for c in range(n_classes)],
     }

@@ -1,50 +1,69 @@
-"""Confusion matrices, as numbers and as a picture."""
-
-from collections.abc import Sequence
+"""The confusion matrix as a picture."""
 
 import numpy as np
-from matplotlib.figure import Figure
+import pandas as pd
 
-from knnflow.method.arrays import IntArray
+from knnflow.method.model_names import SELECTED
 from knnflow.phrases import counted
-from knnflow.report.figures.layout import (
+from knnflow.report.figures.canvas import (
     COLOUR_BAR_ROOM,
-    MOST_NAMES,
     NARROW,
+    Chart,
     add_colour_bar,
+    panel_figure,
+    show_as_percent,
+)
+from knnflow.report.figures.contrasts import validated_where
+from knnflow.report.figures.labels import (
+    LETTERS_PER_INCH,
+    LINE,
+    line_count,
     name_columns,
     name_rows,
-    panel_figure,
-    shorten,
-    show_as_percent,
     text_width,
+    wrap,
 )
+from knnflow.report.figures.points import largest_classes
 from knnflow.report.figures.style import INK, styled
-from knnflow.report.records import Record, where
-from knnflow.report.words import Summary, leading_note
+from knnflow.report.words import leading_note
+from knnflow.validation.answers import Validation
+
+_FEW = 10
 
 
 @styled
-def confusion_figure(confusion: Sequence[Record], summary: Summary) -> Figure:
-    """Show the chosen model's counts, coloured by their share of the true class."""
-    classes = sorted(summary["classes"])
-    counts = _matrix(where(confusion, model="selected"), classes)
-    sizes = counts.sum(axis=1)
-    shown = np.sort(np.argsort(-sizes, kind="stable")[:MOST_NAMES])
-    shares = (counts / np.maximum(sizes, 1)[:, None])[np.ix_(shown, shown)]
-    counts = counts[np.ix_(shown, shown)]
+def confusion_figure(
+    confusion: pd.DataFrame, validation: Validation, *, thresholded: bool
+) -> Chart:
+    """Show the delivered model's counts, coloured by their share of the true class."""
+    classes = validation.classes
+    shown = largest_classes(validation.labels, len(classes))
+    names = [classes[code] for code in shown]
+    lines = confusion[confusion["model"] == SELECTED]
+    lines = lines[lines["label"].isin(names) & lines["predicted"].isin(names)]
+    counts = np.zeros((len(shown), len(shown)))
+    rows, columns = (pd.Index(names).get_indexer(lines[side]) for side in ("label", "predicted"))
+    counts[rows, columns] = lines["count"]
+    sizes = np.bincount(validation.labels, minlength=len(classes))[shown]
+    shares = counts / np.maximum(sizes, 1)[:, None]
 
-    names = [shorten(classes[code]) for code in shown]
-    room, few = text_width(names), len(shown) <= 10
-    side = min(max(2.7, 0.4 * len(shown)), 5.2)
-    upright = room + 0.05 < side / len(shown)
-    below = 0.13 if upright else room
+    few, side = len(shown) <= _FEW, min(max(2.0, 0.4 * len(shown)), 5.2)
+    cell = side / len(shown)
+    lines_each = int(np.clip(cell / LINE, 1, 6))
+    names = [wrap(name, max(LETTERS_PER_INCH, 36 // lines_each), lines_each) for name in names]
+    room = text_width(names)
+    width = max(NARROW, side + room + 1.6)
+    upright = room + 0.05 < (width - room - 1.6) / len(shown)
+    below = LINE * line_count(names) if upright else room
+    repeats = len(validation.fits)
     figure, (axes,) = panel_figure(
-        f"Confusion matrix on the hold-out ({counted(sizes.sum(), 'row')})",
+        f"Confusion matrix {validated_where(validation)}",
         note=leading_note(len(shown), len(classes), "classes, the largest")
-        + ("Numbers are rows." if few else "Numbers are rows; empty cells are zero.")
-        + (" With the sensitivity threshold applied." if summary["threshold"] else ""),
-        width=max(NARROW, side + room + 1.6),
+        + f"Numbers count the {counted(len(validation.labels), 'validated row')}"
+        + (f", as means over the {repeats} repeats" if repeats > 1 else "")
+        + ("" if few else "; empty cells are zero")
+        + (". With the sensitivity threshold applied." if thresholded else "."),
+        width=width,
         left=room + 0.45,
         right=COLOUR_BAR_ROOM,
         bottom=below + 0.42,
@@ -54,10 +73,10 @@ def confusion_figure(confusion: Sequence[Record], summary: Summary) -> Figure:
         axes.text(
             column,
             row,
-            str(counts[row, column]),
+            f"{counts[row, column]:.1f}".removesuffix(".0"),
             ha="center",
             va="center",
-            size=10 if len(shown) <= 6 else 8 if few else 6,
+            size=10 if len(shown) <= 4 else 8 if few else 6,
             color="white" if shares[row, column] > 0.55 else INK,
         )
     name_rows(axes, names)
@@ -66,11 +85,3 @@ def confusion_figure(confusion: Sequence[Record], summary: Summary) -> Figure:
     axes.set_ylabel("True class", labelpad=72 * room + 9)
     show_as_percent(add_colour_bar(figure, axes, mesh, "Share of the true class"))
     return figure
-
-
-def _matrix(confusion: Sequence[Record], classes: Sequence[str]) -> IntArray:
-    code = {name: code for code, name in enumerate(classes)}
-    counts = np.zeros((len(classes), len(classes)), dtype=np.int64)
-    for row in confusion:
-        counts[code[row["label"]], code[row["predicted"]]] = row["count"]
-    return counts

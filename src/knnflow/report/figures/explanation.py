@@ -8,14 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from knnflow.phrases import counted
-from knnflow.report.figures.layout import (
-    absent_figure,
-    name_rows,
-    panel_figure,
-    shorten,
-    show_as_percent,
-    text_width,
-)
+from knnflow.report.figures.canvas import absent_figure, panel_figure, show_as_percent
+from knnflow.report.figures.labels import name_rows, shorten, text_width
 from knnflow.report.figures.style import GREY, INK, PALE, class_colour, styled
 from knnflow.report.words import leading_note
 

@@ -3,18 +3,41 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from knnflow.data.stored.study import Study
 from knnflow.method.arrays import FloatArray, IntArray
-from knnflow.report.figures.layout import MOST_NAMES, legend_entry, shorten
-from knnflow.report.figures.style import class_style
+from knnflow.method.dataset import Dataset
+from knnflow.report.figures.canvas import MOST_NAMES, legend_entry
+from knnflow.report.figures.style import PALE, class_style
 
 MOST_POINTS = 1500
+FEWEST_OF_A_CLASS = 25
 MOST_LEVELS = 20  # a feature with no more distinct values than this is drawn as discrete
+
+
+@dataclass(frozen=True)
+class ClassKey:
+    """The classes as they are drawn: the largest by name, and any others as one grey class."""
+
+    names: list[str]
+    places: IntArray  # each class's position among `names`
+
+    @classmethod
+    def of(cls, rows: Dataset) -> "ClassKey":
+        """Name as many of the rows' classes as can be read."""
+        named = largest_classes(rows.labels, len(rows.classes))
+        places = np.full(len(rows.classes), MOST_NAMES)
+        places[named] = range(len(named))
+        others = [f"Others ({len(places) - len(named):,})"] if len(named) < len(places) else []
+        return cls([rows.classes[code] for code in named] + others, places)
+
+    def legend(self) -> list[Line2D]:
+        """Give an entry for each name."""
+        return [legend_entry(name, **point_style(place)) for place, name in enumerate(self.names)]
 
 
 @dataclass(frozen=True)
@@ -22,30 +45,53 @@ class Points:
     """Rows ready to draw, and the sentences that say how they differ from the table."""
 
     values: FloatArray
-    labels: IntArray
+    places: IntArray  # in a ClassKey
     notes: tuple[str, ...]
 
 
-def feature_values(study: Study, names: Sequence[str]) -> FloatArray:
+def largest_classes(labels: IntArray, n_classes: int, most: int = MOST_NAMES) -> IntArray:
+    """Give the codes of the largest classes, in the order of their names."""
+    return np.sort(np.argsort(-np.bincount(labels, minlength=n_classes), kind="stable")[:most])
+
+
+def point_style(place: int) -> dict[str, Any]:
+    """Give the keywords that draw one entry of a ClassKey."""
+    return class_style(place) if place < MOST_NAMES else {"color": PALE, "marker": "o"}
+
+
+def feature_values(rows: Dataset, names: Sequence[str]) -> FloatArray:
     """Return the named features as a rows x names matrix."""
-    return study.values[:, study.columns_of(list(names))]
+    return rows.values[:, rows.columns_of(names)]
 
 
-def choose_points(values: FloatArray, labels: IntArray) -> Points:
+def sample_rows(labels: IntArray, most: int, fewest_of_a_class: int) -> IntArray:
+    """Draw up to `most` rows at random, though not so that a rare class vanishes."""
+    order = np.random.default_rng(0).permutation(len(labels))
+    shuffled = labels[order]
+    by_class = shuffled.argsort(kind="stable")
+    is_needed = np.empty(len(labels), bool)
+    rank = np.arange(len(labels)) - shuffled[by_class].searchsorted(shuffled[by_class])
+    is_needed[by_class] = rank < fewest_of_a_class
+    return np.concatenate([order[is_needed], order[~is_needed]])[:most]
+
+
+def choose_points(values: FloatArray, places: IntArray) -> Points:
     """Sample the rows, drop the incomplete ones and spread those that would hide each other."""
-    random = np.random.default_rng(0)
     notes = []
-    kept = random.permutation(len(values))[:MOST_POINTS]
+    kept = sample_rows(places, MOST_POINTS, FEWEST_OF_A_CLASS)
     if len(kept) < len(values):
-        notes.append(f"A random {len(kept):,} of the {len(values):,} training rows are drawn.")
+        notes.append(
+            f"A random {len(kept):,} of the {len(values):,} training rows are drawn, with at "
+            f"least {FEWEST_OF_A_CLASS} of each named class that has so many."
+        )
     complete = kept[~np.isnan(values[kept]).any(axis=1)]
     if len(complete) < len(kept):
         notes.append("Rows with a missing value are not drawn.")
     spreads = np.array([_jitter_width(column) for column in values[complete].T])
     if spreads.any():
         notes.append("Features with few distinct values are jittered.")
-    jitter = random.uniform(-1, 1, (len(complete), len(spreads))) * spreads
-    return Points(values[complete] + jitter, labels[complete], tuple(notes))
+    jitter = np.random.default_rng(0).uniform(-1, 1, (len(complete), len(spreads))) * spreads
+    return Points(values[complete] + jitter, places[complete], tuple(notes))
 
 
 def points_note(panels: Sequence[Points]) -> str:
@@ -55,28 +101,17 @@ def points_note(panels: Sequence[Points]) -> str:
 
 def draw_points(axes: Axes, points: Points, only: Sequence[int] | None = None) -> None:
     """Draw each class, or `only` some, in its style, the rarest on top."""
-    for code, _ in Counter(points.labels.tolist()).most_common():
-        if only is not None and code not in only:
-            continue
-        axes.plot(
-            *points.values[points.labels == code].T,
-            linestyle="none",
-            markersize=float(np.interp(len(points.labels), [100, 400, MOST_POINTS], [5, 3.6, 3])),
-            markeredgewidth=0,
-            alpha=0.8,
-            **class_style(code),
-        )
-
-
-def class_legend(classes: Sequence[str]) -> list[Line2D]:
-    """Return one legend entry per class, up to as many as can be read."""
-    entries = [
-        legend_entry(shorten(name), **class_style(code))
-        for code, name in enumerate(classes[:MOST_NAMES])
-    ]
-    if len(classes) > MOST_NAMES:
-        entries.append(legend_entry(f"and {len(classes) - MOST_NAMES} more"))
-    return entries
+    size = float(np.interp(len(points.places), [100, 400, MOST_POINTS], [5, 3.6, 3]))
+    for place, _ in Counter(points.places.tolist()).most_common():
+        if only is None or place in only:
+            axes.plot(
+                *points.values[points.places == place].T,
+                linestyle="none",
+                markersize=size,
+                markeredgewidth=0,
+                alpha=0.8,
+                **point_style(place),
+            )
 
 
 def _jitter_width(column: FloatArray) -> float:

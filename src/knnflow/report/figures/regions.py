@@ -3,30 +3,35 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
-from knnflow.report.figures.layout import WIDE, Absent, name_axis, panel_figure, shorten
-from knnflow.report.figures.outlines import outline, shaded_classes
-from knnflow.report.figures.points import class_legend, draw_points
-from knnflow.report.figures.style import GREY, INK, PALETTE, blend, class_colour, styled
-from knnflow.report.regions import Atlas, Regions
+from knnflow.report.figures.canvas import NARROW, WIDE, Absent, Chart, panel_figure
+from knnflow.report.figures.labels import name_axis, shorten, wrap
+from knnflow.report.figures.outlines import classes_in_view, outline, shaded_classes
+from knnflow.report.figures.points import draw_points, point_style
+from knnflow.report.figures.style import GREY, INK, PALETTE, blend, styled
+from knnflow.report.regions import RegionPanels, Regions
+from knnflow.report.views import Dimension
 
+_MOST_LEVELS_NAMED = 6
 _TOO_FEW = "These regions need {} features, and this table has fewer."
 
 
 @styled
-def regions_2d_figure(atlas: Atlas) -> Figure:
+def regions_2d_figure(found: RegionPanels) -> Chart | Absent:
     """Tint the plane by the predicted class, under the training rows."""
-    panels, classes = atlas.panels, atlas.classes
+    panels, classes = found.panels, found.classes.names
     if not panels:
         return Absent(_TOO_FEW.format("two"))
-    figure, all_axes = _regions_figure("two", atlas, aspect=0.75)
-    tints = np.array([to_rgb(blend(class_colour(c), "white", 0.75)) for c in range(len(classes))])
+    figure, all_axes = _regions_figure("two", found, aspect=0.75)
+    tints = np.array(
+        [to_rgb(blend(point_style(c)["color"], "white", 0.75)) for c in range(len(classes))]
+    )
     for axes, regions in zip(all_axes, panels, strict=True):
         (left, bottom), (right, top) = regions.low, regions.high
         axes.imshow(
@@ -36,64 +41,75 @@ def regions_2d_figure(atlas: Atlas) -> Figure:
             aspect="auto",
             interpolation="none",
         )
-        edges = np.concatenate([outline(regions.predicted == c) for c in range(len(classes))])
-        axes.add_collection(
-            LineCollection(list(regions.to_units(edges)), color=GREY, linewidth=0.4), autolim=False
-        )
+        # One line with gaps costs far less than thousands of lines.
+        edges = np.insert(regions.to_units(outline(regions.predicted)), 2, np.nan, axis=1)
+        axes.plot(*edges.reshape(-1, 2).T, color=GREY, linewidth=0.4)
+        axes.set(xlim=(left, right), ylim=(bottom, top))
         draw_points(axes, regions.points)
         if len(classes) > len(PALETTE):
             _name_regions(axes, regions, classes)
         axes.spines[:].set_visible(True)
-        for axis, name in zip((axes.xaxis, axes.yaxis), regions.view.features, strict=True):
-            name_axis(axis, name)
+        for axis, dimension in zip((axes.xaxis, axes.yaxis), regions.view.dimensions, strict=True):
+            _label(axis, dimension)
+        if regions.view.dimensions[1].levels:
+            axes.tick_params(axis="y", labelrotation=90)
+            setp(axes.get_yticklabels(), va="center")
         axes.set_title(shorten(regions.view.title), loc="center")
     return figure
 
 
 @styled
-def regions_3d_figure(atlas: Atlas) -> Figure:
+def regions_3d_figure(found: RegionPanels) -> Chart | Absent:
     """Draw a few classes' regions as translucent solids, around the training rows."""
-    panels, classes = atlas.panels, atlas.classes
+    panels, classes = found.panels, found.classes.names
     if not panels:
         return Absent(_TOO_FEW.format("three"))
     figure, all_axes = _regions_figure(
-        "three", atlas, aspect=0.88, left=0.0, bottom=0.2, projection="3d"
+        "three", found, aspect=0.88, left=0.0, bottom=0.25, projection="3d"
     )
     for axes, regions in zip(all_axes, panels, strict=True):
         shaded = shaded_classes(regions.predicted)
         _draw_solids(axes, regions, shaded)
-        draw_points(axes, regions.points, only=shaded if len(classes) > len(PALETTE) else None)
+        draw_points(axes, regions.points, only=classes_in_view(regions.predicted, len(classes)))
         _frame_cube(axes, regions)
         what = "Regions and rows of" if len(classes) > len(PALETTE) else "Shaded:"
-        names = shorten(", ".join(classes[code] for code in shaded), 70 // min(len(panels), 2))
-        axes.set_title(f"{shorten(regions.view.title)}\n{what} {names}", size=8)
+        names = wrap(f"{what} {', '.join(classes[code] for code in shaded)}", 50, 2)
+        axes.set_title(f"{shorten(regions.view.title)}\n{names}", size=8, y=0.95)
     return figure
 
 
 def _regions_figure(
     dimensions: str,
-    atlas: Atlas,
+    found: RegionPanels,
     *,
     aspect: float,
-    left: float = 0.7,
-    bottom: float = 0.5,
+    left: float = 0.8,
+    bottom: float = 0.58,
     projection: str | None = None,
-) -> tuple[Figure, list[Axes]]:
-    panels, classes = atlas.panels, atlas.classes
-    width = WIDE if len(panels) > 1 or len(classes) > len(PALETTE) else 5.6
+) -> tuple[Chart, list[Axes]]:
+    panels, classes = found.panels, found.classes.names
+    width = WIDE if len(panels) > 1 or len(classes) > len(PALETTE) else NARROW
     return panel_figure(
-        f"Decision regions on {dimensions} features",
-        note=atlas.note,
-        legend=class_legend(classes),
+        f"Decision regions in {dimensions} dimensions",
+        note=found.note,
+        legend=found.classes.legend(),
         count=len(panels),
         columns=2,
         width=width,
         height=aspect * (width / min(len(panels), 2) - left),
         left=left,
-        top=0.22,
+        top=0.3,
         bottom=bottom,
         projection=projection,
     )
+
+
+def _label(axis: Axis, dimension: Dimension) -> None:
+    name_axis(axis, dimension.name, 2.0)
+    if levels := dimension.levels:
+        places = range(0, len(levels), -(-len(levels) // _MOST_LEVELS_NAMED))
+        length = 44 // len(places)
+        axis.set_ticks(places, [shorten(levels[place], length) for place in places], size=7)
 
 
 def _name_regions(axes: Axes, regions: Regions, classes: Sequence[str]) -> None:
@@ -123,7 +139,9 @@ def _draw_solids(axes: Axes3D, regions: Regions, codes: Sequence[int]) -> None:
     for code in codes:
         sides = outline(regions.predicted == code)
         # Each orientation gets its own shade, which is what makes a solid readable as one.
-        shades = np.array([to_rgb(blend(class_colour(code), "white", t)) for t in (0, 0.25, 0.55)])
+        shades = np.array(
+            [to_rgb(blend(point_style(code)["color"], "white", t)) for t in (0, 0.25, 0.55)]
+        )
         faces.append(regions.to_units(sides))
         colours.append(shades[np.ptp(sides, axis=1).argmin(axis=1)])
     solids = Poly3DCollection(
@@ -136,11 +154,12 @@ def _draw_solids(axes: Axes3D, regions: Regions, codes: Sequence[int]) -> None:
 def _frame_cube(axes: Axes3D, regions: Regions) -> None:
     xlim, ylim, zlim = zip(regions.low, regions.high, strict=True)
     axes.set(xlim=xlim, ylim=ylim, zlim=zlim)
-    for axis, name in zip((axes.xaxis, axes.yaxis, axes.zaxis), regions.view.features, strict=True):
-        name_axis(axis, name)
+    axes.locator_params(nbins=4)
+    sides = (axes.xaxis, axes.yaxis, axes.zaxis)
+    for axis, dimension in zip(sides, regions.view.dimensions, strict=True):
+        _label(axis, dimension)
         axis.labelpad = 2
         axis.set_pane_color("white")
-    axes.locator_params(nbins=4)
     axes.tick_params(pad=0, labelsize=7)
     axes.grid(False)
     axes.set_box_aspect((1, 1, 0.85), zoom=0.88)

@@ -10,7 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from knnflow.report.figures.layout import Absent, Chart, absent_figure
+from knnflow.report.figures.canvas import Absent, Chart, absent_figure
 from knnflow.report.figures.style import save_figure, styled
 
 PRINT_DPI = 300

@@ -14,6 +14,8 @@ INK, GREY, PALE = "#1d232a", "#5c6670", "#c9ced4"
 # One more shape than there are hues, so that 72 classes pass before a pair repeats.
 MARKERS = "o^sDvPX<>"
 FONT_SIZE, SMALL_FONT_SIZE = 9, 8
+BAND = "#d9eaf3"  # around a blue line
+REFERENCE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1}
 
 _STYLE: dict[str, Any] = {
     "axes.axisbelow": True,

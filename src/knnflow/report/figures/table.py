@@ -1,108 +1,117 @@
 """Pictures of the table itself. Only the two that compare the partitions see validation rows."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.figure import Figure
 
-from knnflow.data.names import match_name
 from knnflow.data.stored.study import Study
-from knnflow.method.arrays import FloatArray
+from knnflow.method.arrays import BoolArray, FloatArray
+from knnflow.method.dataset import Dataset
 from knnflow.phrases import counted
-from knnflow.report.figures.layout import (
-    COLOUR_BAR_ROOM,
+from knnflow.report.figures.canvas import (
     MOST_NAMES,
     NARROW,
     WIDE,
     Absent,
+    Chart,
     add_colour_bar,
     legend_entry,
-    name_axis,
-    name_columns,
-    name_rows,
+    matrix_figure,
     panel_figure,
-    shorten,
+    rows_figure,
     show_as_percent,
-    text_width,
 )
+from knnflow.report.figures.labels import name_axis
 from knnflow.report.figures.points import (
     MOST_LEVELS,
+    ClassKey,
     choose_points,
-    class_legend,
     draw_points,
     feature_values,
+    largest_classes,
     points_note,
 )
-from knnflow.report.figures.style import INK, PALE, styled
+from knnflow.report.figures.style import INK, PALE, class_colour, styled
 from knnflow.report.words import leading_note
 
-# Neutral, because hues stand for classes in the pictures around these.
-_TRAINING_COLOUR, _VALIDATION_COLOUR = PALE, INK
 _LEADING_PAIRS = ((0, 1), (0, 2), (1, 2), (0, 3))
+_MOST_HISTOGRAMS, _MOST_OUTLINES = 6, 4
+_MOST_CORRELATED = 100_000  # rows
+_LINE_STYLES = ("-", "--", "-.", ":")
+
+
+class _Part(NamedTuple):
+    """Some rows, to be set against others."""
+
+    name: str
+    rows: BoolArray
+    style: dict[str, Any]
+
+
+def _partitions(study: Study) -> list[_Part]:
+    """Give the training rows and any hold-out in neutral colours, since hues stand for classes."""
+    if study.is_training.all():
+        return [_Part("All rows", study.is_training, {"color": PALE, "fill": True})]
+    return [
+        _Part("Training", study.is_training, {"color": PALE, "fill": True}),
+        _Part("Hold-out", ~study.is_training, {"color": INK}),
+    ]
 
 
 @styled
-def class_balance_figure(study: Study) -> Figure:
-    """Show each class's share of the training rows and of the hold-out."""
-    n_classes = len(study.classes)
-    shown = np.sort(np.argsort(-np.bincount(study.labels), kind="stable")[:MOST_NAMES])
-    names = [shorten(study.classes[code]) for code in shown]
-    training, validation = study.labels[study.is_training], study.labels[~study.is_training]
-    room = text_width(names) + 0.25
-    figure, (axes,) = panel_figure(
+def class_balance_figure(study: Study) -> Chart:
+    """Show each class's share of the training rows and of any hold-out."""
+    n_classes, parts = len(study.classes), _partitions(study)
+    shown = largest_classes(study.labels, n_classes)
+    figure, (axes,) = rows_figure(
         "Class balance",
+        [study.classes[code] for code in shown],
         note=leading_note(len(shown), n_classes, "classes, the largest") + "Numbers are rows.",
         legend=[
-            legend_entry(f"Training ({len(training):,})", color=_TRAINING_COLOUR, marker="s"),
-            legend_entry(f"Hold-out ({len(validation):,})", color=_VALIDATION_COLOUR, marker="s"),
+            legend_entry(f"{name} ({rows.sum():,})", color=style["color"], marker="s")
+            for name, rows, style in parts
         ],
-        width=max(NARROW, room + 3),
-        height=0.5 + 0.25 * len(shown),
-        left=room,
+        row_height=0.05 + 0.1 * len(parts),
     )
-    for labels, colour, offset in (
-        (training, _TRAINING_COLOUR, -0.2),
-        (validation, _VALIDATION_COLOUR, 0.2),
-    ):
-        counts = np.bincount(labels, minlength=n_classes)[shown]
-        bars = axes.barh(
-            np.arange(len(shown)) + offset, counts / max(1, len(labels)), 0.4, color=colour
-        )
+    thickness = 0.8 / len(parts)
+    for place, (_, rows, style) in enumerate(parts):
+        counts = np.bincount(study.labels[rows], minlength=n_classes)[shown]
+        middles = np.arange(len(shown)) - 0.4 + (place + 0.5) * thickness
+        bars = axes.barh(middles, counts / rows.sum(), thickness, color=style["color"])
         axes.bar_label(bars, [f"{count:,}" for count in counts], padding=3, size=7)
-    name_rows(axes, names)
     show_as_percent(axes.xaxis)
-    axes.set(xmargin=0.12, xlabel="Share of the partition")
+    axes.set(xmargin=0.15, xlabel="Share of the rows")
     return figure
 
 
 @styled
 def scatter_figure(
-    training: Study, ranked: Sequence[str], pairs: Sequence[Sequence[str]]
-) -> Figure:
+    training: Dataset, ranked: Sequence[str], named: Sequence[tuple[str, ...]]
+) -> Chart | Absent:
     """Plot four pairs of the leading features, then the pairs that the user named."""
-    named: list[tuple[str, ...]] = [
-        tuple(match_name(name, training.features, setting="plots.pairs") for name in pair)
-        for pair in pairs
-    ]
     leading = [(ranked[a], ranked[b]) for a, b in _LEADING_PAIRS if b < len(ranked)]
-    drawn = list(dict.fromkeys(leading + named))
+    drawn, key = list(dict.fromkeys([*leading, *named])), ClassKey.of(training)
     if not drawn:
         return Absent("A scatter plot needs two features, and this table has one.")
-    points = [choose_points(feature_values(training, pair), training.labels) for pair in drawn]
+    places = key.places[training.labels]
+    points = [choose_points(feature_values(training, pair), places) for pair in drawn]
     figure, panels = panel_figure(
         "Leading features by class" + (", and the pairs asked for" if named else ""),
         note=f"Training rows, in original units. {points_note(points)}",
-        legend=class_legend(training.classes),
+        legend=key.legend(),
         count=len(drawn),
         columns=2,
         width=WIDE if len(drawn) > 1 else NARROW,
-        height=2.2 if len(drawn) > 1 else None,
+        height=2.1 if len(drawn) > 1 else None,
+        left=0.8,
+        bottom=0.58,
     )
     for axes, (across, up), panel_points in zip(panels, drawn, points, strict=True):
         draw_points(axes, panel_points)
-        name_axis(axes.xaxis, across)
-        name_axis(axes.yaxis, up)
+        name_axis(axes.xaxis, across, 2.4)
+        name_axis(axes.yaxis, up, 2.1)
     return figure
 
 
@@ -119,64 +128,76 @@ def pairwise_correlations(values: FloatArray) -> FloatArray:
 
 
 @styled
-def correlations_figure(training: Study, ranked: Sequence[str]) -> Figure:
+def correlations_figure(training: Dataset, ranked: Sequence[str]) -> Chart | Absent:
     """Show which of the leading features repeat each other."""
     if len(ranked) < 2:
         return Absent("A correlation needs two features, and this table has one.")
     shown = ranked[:MOST_NAMES]
-    names = [shorten(name) for name in shown]
-    r = pairwise_correlations(feature_values(training, shown))
-    room = text_width(names) + 0.2
-    figure, (axes,) = panel_figure(
+    rows = slice(None, None, -(-len(training.rows) // _MOST_CORRELATED))
+    values = training.values[rows][:, training.columns_of(shown)]
+    r = pairwise_correlations(values)
+    figure, axes = matrix_figure(
         "Correlations between features",
+        shown,
         note=leading_note(len(shown), len(ranked), "features")
+        + leading_note(len(values), len(training.rows), "rows, evenly spaced")
         + "Training rows; features in order of rank."
         + (" Grey: undefined, because a feature is constant." if np.isnan(r).any() else ""),
-        width=room + 3.4 + 0.065 * len(shown),
-        left=room,
-        right=COLOUR_BAR_ROOM,
-        bottom=room,
     )
     colours = colormaps["RdBu_r"].with_extremes(bad=PALE)
     mesh = axes.pcolormesh(*[np.arange(len(shown))] * 2, r, cmap=colours, vmin=-1, vmax=1)
-    name_rows(axes, names)
-    name_columns(axes, names, upright=False)
     add_colour_bar(figure, axes, mesh, "Pearson’s r")
     return figure
 
 
 @styled
-def distributions_figure(study: Study, ranked: Sequence[str]) -> Figure:
-    """Lay the hold-out's histogram over the training rows', for the leading features."""
-    shown = ranked[:6]
+def distributions_figure(study: Study, ranked: Sequence[str]) -> Chart:
+    """Compare the leading features' histograms between the partitions, or else the classes."""
+    shown, parts = ranked[:_MOST_HISTOGRAMS], _partitions(study)
+    title, note = "Training and hold-out distributions", ""
+    if len(parts) == 1:
+        parts = _classes(study)
+        title = "Distributions by class"
+        note = leading_note(len(parts), len(study.classes), "classes, the largest")
     figure, panels = panel_figure(
-        "Training and hold-out distributions",
+        title,
         note=f"The {counted(len(shown), 'leading feature')} of {len(ranked):,}, in original units. "
-        "Heights are shares of each partition’s rows that have a value.",
+        f"{note}Each histogram is of the rows that have a value, and sums to 100%.",
         legend=[
-            legend_entry("Training", color=_TRAINING_COLOUR, marker="s"),
-            legend_entry("Hold-out", color=_VALIDATION_COLOUR, linestyle="-"),
+            legend_entry(name, color=style["color"], linestyle=style.get("linestyle", "-"))
+            for name, _, style in parts
         ],
         count=len(shown),
         columns=2,
-        height=1.0,
+        height=0.95,
         left=0.5,
+        bottom=0.55,
     )
     for axes, name, column in zip(panels, shown, feature_values(study, shown).T, strict=True):
         present = ~np.isnan(column)
         edges = _bin_edges(column[present])
-        training, validation = (
-            np.histogram(column[present & side], edges)[0] / max(1, (present & side).sum())
-            for side in (study.is_training, ~study.is_training)
-        )
-        axes.stairs(training, edges, fill=True, color=_TRAINING_COLOUR)
-        axes.stairs(validation, edges, color=_VALIDATION_COLOUR, linewidth=1.1)
+        for _, rows, style in parts:
+            counts = np.histogram(column[present & rows], edges)[0]
+            axes.stairs(counts / max(1, counts.sum()), edges, linewidth=1.1, **style)
+        show_as_percent(axes.yaxis)
+        axes.locator_params(nbins=3)
         if len(levels := np.unique(column[present])) <= 4:
             axes.set_xticks(levels)
-        show_as_percent(axes.yaxis)
-        axes.locator_params(axis="y", nbins=3)
-        name_axis(axes.xaxis, name)
+        name_axis(axes.xaxis, name, 1.9)
     return figure
+
+
+def _classes(study: Study) -> list[_Part]:
+    places = ClassKey.of(study).places
+    codes = largest_classes(study.labels, len(study.classes), _MOST_OUTLINES)
+    return [
+        _Part(
+            study.classes[code],
+            study.labels == code,
+            {"color": class_colour(places[code]), "linestyle": line},
+        )
+        for code, line in zip(codes, _LINE_STYLES, strict=False)
+    ]
 
 
 def _bin_edges(column: FloatArray) -> FloatArray:

@@ -5,13 +5,42 @@
   const canvas = root.querySelector("canvas");
   const pen = canvas.getContext("2d");
   const chooser = root.querySelector("select");
-  const regionBoxes = [...root.querySelectorAll("[name=region]")];
-  const pointsBox = root.querySelector("[name=points]");
+  const form = root.querySelector("form");
+  const classBoxes = [...form.querySelectorAll("[name=class]")];
   const KEY_TURNS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
   const FACE_OPACITY = [0.34, 0.24, 0.14]; // by the axis that a face looks along
+  const FIRST_ANGLES = [-0.6, 0.35];
+  const MOST_LEVELS_NAMED = 8;
   let scene;
-  let yaw = -0.6;
-  let pitch = 0.35;
+  let faces; // by class
+  let [yaw, pitch] = FIRST_ANGLES;
+
+  // Returns each class's faces: the sides of its boxes that border another class, or nothing.
+  function findFaces({ boxes, steps }) {
+    const found = classes.map(() => []);
+    const classAt = (box) =>
+      box.every((step) => step >= 0 && step < steps)
+        ? parseInt(boxes[(box[0] * steps + box[1]) * steps + box[2]], 36)
+        : null;
+    for (let index = 0; index < boxes.length; index++) {
+      const box = [steps * steps, steps, 1].map((stride) => Math.floor(index / stride) % steps);
+      for (const axis of [0, 1, 2]) {
+        for (const side of [0, 1]) {
+          const beside = box.map((step, i) => (i === axis ? step + 2 * side - 1 : step));
+          if (classAt(beside) === classAt(box)) continue;
+          const corners = [[0, 0], [1, 0], [1, 1], [0, 1]].map((others) =>
+            inserted(others, axis, side).map((step, i) => box[i] + step),
+          );
+          found[classAt(box)].push({ corners, opacity: FACE_OPACITY[axis] });
+        }
+      }
+    }
+    return found;
+  }
+
+  function inserted(others, axis, step) {
+    return [...others.slice(0, axis), step, ...others.slice(axis)];
+  }
 
   // Returns a function from a lattice position to [x, y, nearness] on the canvas.
   function projection(width, height) {
@@ -38,7 +67,7 @@
   function edgesAlong(axis) {
     const end = scene.steps;
     return [[0, 0], [0, end], [end, 0], [end, end]].map((others) =>
-      [0, end].map((step) => [...others.slice(0, axis), step, ...others.slice(axis)]),
+      [0, end].map((step) => inserted(others, axis, step)),
     );
   }
 
@@ -53,12 +82,13 @@
   function drawShapes(project) {
     const shapes = [];
     classes.forEach(({ colour }, code) => {
-      for (const face of regionBoxes[code].checked ? scene.faces[code] : []) {
+      if (!classBoxes[code].checked) return;
+      const isShaded = form.regions.checked && (code !== scene.clear || form.largest.checked);
+      for (const { corners: face, opacity } of isShaded ? faces[code] : []) {
         const corners = face.map(project);
-        const opacity = FACE_OPACITY[face[0].findIndex((step, axis) => step === face[2][axis])];
         shapes.push({ colour, corners, opacity, nearness: (corners[0][2] + corners[2][2]) / 2 });
       }
-      for (const point of pointsBox.checked ? scene.points[code] : []) {
+      for (const point of form.points.checked ? scene.points[code] : []) {
         const centre = project(point);
         shapes.push({ colour, centre, opacity: 0.9, nearness: centre[2] });
       }
@@ -77,7 +107,7 @@
   // Labels each axis along its lowest edge (the upright one, its leftmost), clear of the cube.
   function drawLabels(project) {
     Object.assign(pen, { fillStyle: "#1d232a", textAlign: "center", textBaseline: "middle" });
-    scene.axes.forEach(({ name, low, high }, axis) => {
+    scene.axes.forEach(({ name, levels, low, high }, axis) => {
       const reach = ([a, b]) => (axis === 2 ? -a[0] - b[0] : a[1] + b[1]);
       const edges = edgesAlong(axis).map((edge) => edge.map(project));
       const [start, end] = edges.sort((a, b) => reach(b) - reach(a))[0];
@@ -85,20 +115,25 @@
       const angle = axis === 2 ? -Math.PI / 2 : slope;
       const length = Math.hypot(end[0] - start[0], end[1] - start[1]);
       const outward = axis === 2 ? -1 : 1;
-      const write = (text, along, offset, font) => {
+      const write = (text, along, offset, font, room) => {
         pen.save();
         pen.translate(...[0, 1].map((i) => start[i] + along * (end[i] - start[i])));
         pen.rotate(angle);
         pen.font = `${font} system-ui, sans-serif`;
-        pen.fillText(text, 0, outward * offset, Math.max(length, 60));
+        pen.fillText(text, 0, outward * offset, Math.max(room * length, 24));
         pen.restore();
       };
       // Enough decimals to tell the labels apart, however narrow the range is beside its values.
       const decimals = Math.min(100, Math.max(0, 1 - Math.floor(Math.log10(high - low))));
-      for (const along of [0.12, 0.5, 0.88]) {
-        write((low + along * (high - low)).toFixed(decimals), along, 11, "11px");
+      for (const along of levels.length ? [] : [0.12, 0.5, 0.88]) {
+        write((low + along * (high - low)).toFixed(decimals), along, 11, "11px", 1 / 3);
       }
-      write(name, 0.5, 27, "600 12px");
+      const every = Math.ceil(levels.length / MOST_LEVELS_NAMED);
+      levels.forEach((level, place) => {
+        const room = (0.95 * every) / levels.length;
+        if (place % every === 0) write(level, (place + 0.5) / levels.length, 11, "11px", room);
+      });
+      write(name, 0.5, 27, "600 12px", 1.2);
     });
   }
 
@@ -115,8 +150,15 @@
 
   function showScene() {
     scene = scenes[chooser.selectedIndex];
-    regionBoxes.forEach((box, code) => (box.checked = scene.shaded.includes(code)));
+    faces = findFaces(scene);
+    classBoxes.forEach((box, code) => (box.checked = scene.shown.includes(code)));
     draw();
+  }
+
+  function restart() {
+    form.reset();
+    [yaw, pitch] = FIRST_ANGLES;
+    showScene();
   }
 
   function turn(across, down) {
@@ -140,8 +182,9 @@
     event.preventDefault();
     turn(...KEY_TURNS[event.key].map((step) => step / 10));
   });
-  chooser.addEventListener("change", showScene);
-  for (const box of [...regionBoxes, pointsBox]) box.addEventListener("change", draw);
-  addEventListener("resize", draw);
-  showScene();
+  form.addEventListener("change", ({ target }) => (target === chooser ? showScene() : draw()));
+  form.restart.addEventListener("click", restart);
+  // The canvas has no size while its section is folded.
+  new ResizeObserver(draw).observe(canvas);
+  restart();
 })();

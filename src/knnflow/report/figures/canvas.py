@@ -14,19 +14,27 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.textpath import text_to_path
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from knnflow.report.figures.style import GREY, SMALL_FONT_SIZE, styled
+from knnflow.report.figures.labels import (
+    LINE,
+    line_count,
+    name_columns,
+    name_rows,
+    shorten,
+    text_width,
+    wrap,
+    wrap_rows,
+)
+from knnflow.report.figures.style import GREY, styled
 
-WIDE, NARROW = 7.0, 4.8  # a journal's page and a column and a half
+# A journal's page, and a column and a half, which is also the most that a phone shows legibly.
+WIDE, NARROW = 7.0, 4.8
 MOST_NAMES = 30
 COLOUR_BAR_ROOM = 0.85
-_EDGE, _GAP, _LINE = 0.12, 0.15, 0.165
-_AXIS_NAME_ROOM = 2.4
-_POINTS_PER_INCH = 72
+_EDGE, _GAP, _LEGEND_GAP = 0.12, 0.15, 0.035
+_LEAST_BAR_ROOM = 2.4
 
 
 class Chart(Figure):
@@ -48,7 +56,7 @@ def panel_figure(
     legend: Sequence[Artist] = (),
     count: int = 1,
     columns: int = 1,
-    width: float = WIDE,
+    width: float = NARROW,
     height: float | None = None,
     left: float | Sequence[float] = 0.7,
     right: float = 0.0,
@@ -67,12 +75,11 @@ def panel_figure(
     height = height or panel_width
     row_height = top + height + bottom
 
-    titles = textwrap.wrap(title, int(width * 11))
+    titles = textwrap.wrap(title, int(width * 10.6))
     notes = textwrap.wrap(note, int(width * 16.3))
-    entry_width = text_width([str(entry.get_label()) for entry in legend]) + 0.5
-    legend_columns = max(1, int((width - 2 * _EDGE + 0.15) / entry_width))
+    legend_columns, legend_height = _legend_size([str(e.get_label()) for e in legend], width)
     below_title = _EDGE + 0.2 * len(titles)
-    header = below_title + _LINE * math.ceil(len(legend) / legend_columns) + 0.05
+    header = below_title + legend_height + 0.05
     total = header + row_height * math.ceil(count / columns) + 0.14 * len(notes) + _EDGE
 
     figure = Chart(figsize=(width, total))
@@ -104,6 +111,52 @@ def panel_figure(
     return figure, panels
 
 
+def _legend_size(labels: Sequence[str], width: float) -> tuple[int, float]:
+    """Give the columns that fit across a figure, and the height of the tallest."""
+    columns = max(1, int((width - 2 * _EDGE + 0.15) / (text_width(labels) + 0.5)))
+    heights = [LINE * line_count([label]) + _LEGEND_GAP for label in labels]
+    return columns, max(map(sum, np.array_split(heights, columns)))
+
+
+def rows_figure(
+    title: str, names: Sequence[str], *, count: int = 1, row_height: float = 0.0, **options: Any
+) -> tuple[Chart, list[Axes]]:
+    """Make `count` panels side by side, which have a row for each name, from the top down."""
+    names = wrap_rows(names)
+    room = text_width(names) + 0.2
+    figure, panels = panel_figure(
+        title,
+        count=count,
+        columns=count,
+        width=max(NARROW, room + _LEAST_BAR_ROOM),
+        height=0.3 + len(names) * max(row_height, LINE * line_count(names) + 0.025),
+        left=[room] + [0.15] * (count - 1),
+        right=0.05,
+        **options,
+    )
+    for axes in panels:
+        name_rows(axes, names)
+        names = [""] * len(names)
+    return figure, panels
+
+
+def matrix_figure(title: str, names: Sequence[str], **options: Any) -> tuple[Chart, Axes]:
+    """Make a square panel with a row and a column for each name, and room for a colour bar."""
+    names = [wrap(name, 28, 2) if len(names) <= 10 else shorten(name) for name in names]
+    room, side = text_width(names) + 0.2, max(2.0, len(names) * line_count(names) * LINE)
+    figure, (axes,) = panel_figure(
+        title,
+        width=max(NARROW, room + side + COLOUR_BAR_ROOM + _EDGE + _GAP),
+        left=room,
+        right=COLOUR_BAR_ROOM,
+        bottom=room,
+        **options,
+    )
+    name_rows(axes, names)
+    name_columns(axes, names, upright=False)
+    return figure, axes
+
+
 @styled
 def absent_figure(reason: str) -> Figure:
     """Stand in for a picture that this table cannot have."""
@@ -114,53 +167,35 @@ def absent_figure(reason: str) -> Figure:
 
 def legend_entry(label: str, **style: Any) -> Line2D:
     """Return a legend entry for points, or for a line if `linestyle` is given."""
-    return Line2D([], [], label=label, **{"linestyle": "none", "markersize": 5, **style})
-
-
-def shorten(name: str, length: int = 36) -> str:
-    """Fit a name on one short line. The middle goes, since long names tend to differ at an end."""
-    name = " ".join(name.split())
-    if len(name) <= length:
-        return name
-    return f"{name[: length // 2]}…{name[-((length - 1) // 2) :]}"
-
-
-def text_width(texts: Sequence[str]) -> float:
-    """Return the inches that the widest of these small texts needs."""
-    font = FontProperties(size=SMALL_FONT_SIZE)
-    widths = (text_to_path.get_text_width_height_descent(t, font, ismath=False)[0] for t in texts)
-    return max(widths, default=0.0) / _POINTS_PER_INCH
-
-
-def name_axis(axis: Axis, name: str) -> None:
-    """Label an axis with a feature's name, cut to the room that a panel has for it."""
-    name = shorten(name, 60)
-    while text_width([name]) > _AXIS_NAME_ROOM:
-        name = shorten(name, len(name) - 2)
-    axis.set_label_text(name, size=SMALL_FONT_SIZE)
-
-
-def name_rows(axes: Axes, names: Sequence[str]) -> None:
-    """Name the positions 0, 1, ... from the top down. Plain texts cost a third of ticks."""
-    axes.set(yticks=[], ylim=(len(names) - 0.5, -0.5))
-    place = axes.get_yaxis_transform()
-    for row, name in enumerate(names):
-        axes.text(-0.012, row, name, transform=place, ha="right", va="center", size=SMALL_FONT_SIZE)
-
-
-def name_columns(axes: Axes, names: Sequence[str], *, upright: bool) -> None:
-    """Name the positions 0, 1, ... from the left."""
-    axes.set(xticks=[], xlim=(-0.5, len(names) - 0.5))
-    style: dict[str, Any] = {"ha": "center", "va": "top", "rotation": 0 if upright else 90}
-    place = axes.get_xaxis_transform()
-    for column, name in enumerate(names):
-        axes.text(column, -0.015, name, transform=place, size=SMALL_FONT_SIZE, **style)
+    return Line2D([], [], label=wrap(label, 60), **{"linestyle": "none", "markersize": 5, **style})
 
 
 def show_as_percent(axis: Axis) -> None:
     """Label an axis of proportions in percent, with no more digits than each tick needs."""
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(100 * value, 6) + 0:g}%"))
+
+
+def show_as_shares(axes: Axes, top: float = 1.0) -> None:
+    """Let both axes run from 0% to the same `top`."""
+    axes.set(xlim=(-0.025 * top, 1.025 * top), ylim=(-0.025 * top, 1.025 * top))
+    show_as_percent(axes.xaxis)
+    show_as_percent(axes.yaxis)
+
+
+def show_as_counts(axes: Axes, counts: np.ndarray, name: str) -> None:
+    """Label an axis of whole numbers, with a log scale where they span too much for a plain one."""
+    if counts.max() >= 30 * counts.min():
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        name += " (log scale)"
+    elif len(counts) <= 10:
+        axes.set_xticks(counts)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
+    axes.set_xlabel(name)
 
 
 def add_colour_bar(figure: Figure, beside: Axes, colours: ScalarMappable, label: str) -> Axis:

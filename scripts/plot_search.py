@@ -1,0 +1,49 @@
+"""Draw what was found in the training rows: the grid, the learned distances and any panels."""
+
+from knnflow.data.stored.files import read_json, write_json
+from knnflow.data.stored.frames import read_frame
+from knnflow.data.stored.parquet import read_columns
+from knnflow.method.protocol import Protocol
+from knnflow.pipeline.inputs import set_up, study_of
+from knnflow.pipeline.job import Job, run_job
+from knnflow.report.figures.canvas import Absent, Chart
+from knnflow.report.figures.cells import ScoredCells
+from knnflow.report.figures.heat_maps import grid_figure, grid_zoom_figure
+from knnflow.report.figures.importance import feature_frequency_figure, importance_figure
+from knnflow.report.figures.panels import panel_frequency_figure, panel_pairs_figure
+from knnflow.report.figures.profiles import error_profile_figure, k_sweep_figure
+from knnflow.report.figures.saving import save_figures
+
+
+def main(job: Job) -> None:
+    files, settings, protocol = job.input, job.settings, set_up(Protocol, job, study_of(job))
+    optimistic = not settings["search.refit_per_split"]
+    cells = ScoredCells(
+        read_frame(files.mean_error), protocol.metric, protocol.n_splits, optimistic
+    )
+    frequency = read_columns(files.frequency)
+    figures: dict[str, Chart | Absent] = {
+        "grid": grid_figure(cells),
+        "grid_zoom": grid_zoom_figure(cells),
+        "error_by_k": error_profile_figure(cells, "k"),
+        "error_by_features": error_profile_figure(cells, "n_features"),
+        "k_sweep": k_sweep_figure(read_frame(files.k_sweep), cells),
+        "feature_frequency": feature_frequency_figure(
+            dict(zip(frequency["feature"], frequency["share_chosen"], strict=True)),
+            read_json(files.chosen)["models"]["plain"]["features"],
+            splits=protocol.n_review_splits,
+            ranked_once=optimistic,
+        ),
+        "importance": importance_figure(
+            read_json(files.learned)["importance"], read_json(files.recipes)["features"]
+        ),
+    }
+    if settings["panel.size"]:
+        subsets = read_frame(files.subsets)
+        figures["panel_frequency"] = panel_frequency_figure(subsets)
+        figures["panel_pairs"] = panel_pairs_figure(subsets, protocol.metric)
+    write_json(job.output.index, save_figures(figures, job.output.figures, settings["plots.dpi"]))
+
+
+if __name__ == "__main__":
+    run_job(main)

@@ -1,0 +1,51 @@
+"""Draw how the models did on rows that they never saw."""
+
+from knnflow.data.stored.files import read_json, write_json
+from knnflow.data.stored.frames import read_frame
+from knnflow.method.protocol import Protocol
+from knnflow.pipeline.inputs import set_up, study_of
+from knnflow.pipeline.job import Job, run_job
+from knnflow.report.figures.confusion import confusion_figure
+from knnflow.report.figures.contrasts import read_contrasts
+from knnflow.report.figures.curves import precision_recall_figure, roc_figure
+from knnflow.report.figures.learning import learning_curve_figure
+from knnflow.report.figures.panels import panel_sizes_figure
+from knnflow.report.figures.probabilities import calibration_figure, decision_curve_figure
+from knnflow.report.figures.saving import save_figures
+from knnflow.report.figures.subgroups import subgroups_figure
+from knnflow.report.scorecards import Scorecards
+
+
+def main(job: Job) -> None:
+    files, settings, study = job.input, job.settings, study_of(job)
+    protocol = set_up(Protocol, job, study)
+    validation = study.validation(protocol.positive, settings["seed"])
+    contrasts, metrics = read_contrasts(files.predictions, validation), read_frame(files.metrics)
+    cards = Scorecards.of(
+        metrics, read_frame(files.comparisons), read_json(files.chosen)["delivered"]
+    )
+    metric, thresholded = protocol.metric, settings["select.min_sensitivity"] is not None
+    figures = {
+        "confusion": confusion_figure(
+            read_frame(files.confusion), validation, thresholded=thresholded
+        ),
+        "roc": roc_figure(contrasts, validation),
+        "precision_recall": precision_recall_figure(contrasts, validation),
+        "calibration": calibration_figure(read_frame(files.calibration), contrasts, validation),
+        "decision_curve": decision_curve_figure(
+            read_frame(files.net_benefit), cards, metric, validation
+        ),
+        "learning_curve": learning_curve_figure(read_frame(files.learning_curve), metric),
+    }
+    if settings["report.subgroups"]:
+        figures["subgroups"] = subgroups_figure(read_frame(files.subgroups), metrics, validation)
+    if settings["panel.size"]:
+        sizes, cells = read_frame(files.sizes), read_frame(files.mean_error)
+        figures["panel_sizes"] = panel_sizes_figure(
+            sizes, cells, metrics, metric, thresholded=thresholded
+        )
+    write_json(job.output.index, save_figures(figures, job.output.figures, settings["plots.dpi"]))
+
+
+if __name__ == "__main__":
+    run_job(main)

@@ -1,0 +1,82 @@
+"""Users' names on a figure: fitted to the room that there is, and placed."""
+
+import textwrap
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from knnflow.report.figures.style import SMALL_FONT_SIZE
+
+LINE = 0.135  # inches from one line of small text to the next
+LETTERS_PER_INCH = 15
+_MOST_LINES = 40  # down the side of a panel
+_POINTS_PER_INCH = 72
+
+
+def shorten(name: str, length: int = 36) -> str:
+    """Fit a name on one short line. The middle goes, since long names tend to differ at an end."""
+    name = " ".join(name.split())
+    if len(name) <= length:
+        return name
+    return f"{name[: length // 2]}…{name[-((length - 1) // 2) :]}"
+
+
+def wrap(name: str, length: int, lines: int = 3) -> str:
+    """Break a name into lines. It loses its middle only if they cannot hold it."""
+    kept = length * lines
+    while len(wrapped := textwrap.wrap(shorten(name, kept), length)) > lines:
+        kept -= 1
+    return "\n".join(wrapped)
+
+
+def wrap_rows(names: Sequence[str]) -> list[str]:
+    """Wrap the names of a panel's rows: the fewer they are, the more lines each may take."""
+    lines = min(_MOST_LINES // len(names), 4)
+    return [wrap(name, 28, lines) if lines > 1 else shorten(name) for name in names]
+
+
+def line_count(texts: Sequence[str]) -> int:
+    """Count the lines of the tallest text."""
+    return 1 + max(text.count("\n") for text in texts)
+
+
+def text_width(texts: Sequence[str]) -> float:
+    """Return the inches that the widest of these small texts needs."""
+    return max((_line_width(line) for text in texts for line in text.splitlines()), default=0.0)
+
+
+@cache
+def _line_width(line: str) -> float:
+    font = FontProperties(size=SMALL_FONT_SIZE)
+    return text_to_path.get_text_width_height_descent(line, font, False)[0] / _POINTS_PER_INCH
+
+
+def name_axis(axis: Axis, name: str, room: float) -> None:
+    """Label an axis with a name, on up to two lines that are `room` inches long."""
+    length = int(room * LETTERS_PER_INCH)
+    while text_width([wrapped := wrap(name, length, 2)]) > room:
+        length -= 2
+    axis.set_label_text(wrapped, size=SMALL_FONT_SIZE)
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Name the positions 0, 1, ... from the top down. Plain texts cost a third of ticks."""
+    axes.set(yticks=[], ylim=(len(names) - 0.5, -0.5))
+    place = axes.get_yaxis_transform()
+    for row, name in enumerate(names):
+        axes.text(-0.015, row, name, transform=place, ha="right", va="center", size=SMALL_FONT_SIZE)
+
+
+def name_columns(axes: Axes, names: Sequence[str], *, upright: bool) -> None:
+    """Name the positions 0, 1, ... from the left."""
+    axes.set(xticks=[], xlim=(-0.5, len(names) - 0.5))
+    style: dict[str, Any] = {"ha": "center", "va": "top", "size": SMALL_FONT_SIZE}
+    style |= {} if upright else {"rotation": 90, "multialignment": "right"}
+    place = axes.get_xaxis_transform()
+    for column, name in enumerate(names):
+        axes.text(column, -0.015, name, transform=place, **style)
