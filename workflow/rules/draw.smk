@@ -117,8 +117,8 @@ rule plot_validation:
 
 
 FIGURE_INDEXES = [
-    rule.output.index
-    for rule in (rules.plot_data, rules.plot_regions, rules.plot_search, rules.plot_validation)
+    drawing.output.index
+    for drawing in (rules.plot_data, rules.plot_regions, rules.plot_search, rules.plot_validation)
 ]
 
 

@@ -22,6 +22,7 @@ from knnflow.report.figures.labels import (
     line_count,
     name_columns,
     name_rows,
+    row_pitch,
     shorten,
     text_width,
     wrap,
@@ -129,7 +130,7 @@ def rows_figure(
         count=count,
         columns=count,
         width=max(NARROW, room + _LEAST_BAR_ROOM),
-        height=0.3 + len(names) * max(row_height, LINE * line_count(names) + 0.025),
+        height=0.3 + len(names) * max(row_height, row_pitch(names)),
         left=[room] + [0.15] * (count - 1),
         right=0.05,
         **options,
@@ -179,8 +180,9 @@ def show_as_percent(axis: Axis) -> None:
 def show_as_shares(axes: Axes, top: float = 1.0) -> None:
     """Let both axes run from 0% to the same `top`."""
     axes.set(xlim=(-0.025 * top, 1.025 * top), ylim=(-0.025 * top, 1.025 * top))
-    show_as_percent(axes.xaxis)
-    show_as_percent(axes.yaxis)
+    for axis in (axes.xaxis, axes.yaxis):
+        show_as_percent(axis)
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
 
 
 def show_as_counts(axes: Axes, counts: np.ndarray, name: str) -> None:

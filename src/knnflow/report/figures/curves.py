@@ -99,7 +99,7 @@ def _curves_figure(
         note=f"{note} Markers: the predictions as they were made.",
         legend=[
             legend_entry(
-                f"{curves[index].contrast.name} ({area_name}\N{NBSP}{curves[index].area:.3f})",
+                f"{curves[index].contrast.name} ({area_name} {curves[index].area:.3f})",
                 linestyle="-",
                 **style,
             )

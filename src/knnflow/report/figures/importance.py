@@ -18,7 +18,7 @@ from knnflow.report.figures.canvas import (
     rows_figure,
     show_as_percent,
 )
-from knnflow.report.figures.labels import LINE, line_count, name_rows, text_width, wrap_rows
+from knnflow.report.figures.labels import name_rows, row_pitch, text_width, wrap_rows
 from knnflow.report.figures.style import BLUE, PALE, REFERENCE, styled
 from knnflow.report.words import leading_note
 
@@ -46,7 +46,7 @@ def ranking_figure(ranking: Columns) -> Chart:
         count=len(orders),
         columns=2,
         width=max(NARROW, len(orders) * (room + 1.6)),
-        height=0.3 + shown * (LINE * line_count(every_name) + 0.015),
+        height=0.3 + shown * row_pitch(every_name),
         left=room,
         top=0.25,
     )

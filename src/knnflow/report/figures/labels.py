@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -37,12 +38,18 @@ def wrap(name: str, length: int, lines: int = 3) -> str:
 def wrap_rows(names: Sequence[str]) -> list[str]:
     """Wrap the names of a panel's rows: the fewer they are, the more lines each may take."""
     lines = min(_MOST_LINES // len(names), 4)
-    return [wrap(name, 28, lines) if lines > 1 else shorten(name) for name in names]
+    return [wrap(name, 30, lines) if lines > 1 else shorten(name) for name in names]
 
 
 def line_count(texts: Sequence[str]) -> int:
     """Count the lines of the tallest text."""
     return 1 + max(text.count("\n") for text in texts)
+
+
+def row_pitch(names: Sequence[str]) -> float:
+    """Give the inches from row to row that keep each name clear of the next."""
+    lines = [line_count([name]) for name in (*names, names[0])]
+    return LINE * max(map(sum, pairwise(lines))) / 2 + 0.02
 
 
 def text_width(texts: Sequence[str]) -> float:

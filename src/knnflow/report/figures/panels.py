@@ -55,7 +55,7 @@ def panel_sizes_figure(
         note="Left: rows that took no part in the choice, with 95% intervals"
         + (", and with the sensitivity threshold applied" if thresholded else "")
         + ". Right: the "
-        "search’s splits, ± 1 standard error. The best panels were chosen there, from many, so "
+        "search’s splits, by plain vote, ± 1 standard error. The best panels were chosen there, from many, so "
         "they look better than they are. Level lines: models that could use every variable.",
         legend=[
             legend_entry("Best panel", **_BEST),
@@ -86,7 +86,7 @@ def panel_sizes_figure(
         show_as_percent(axes.yaxis)
     validated.set_ylabel(words.capitalize())
     searched.tick_params(labelleft=False)
-    searched.set_facecolor("#f3f4f6")
+    searched.set_facecolor("#e9ecef")
     return figure
 
 

@@ -84,7 +84,7 @@ def calibration_figure(
         probability = contrast.probability[:, rows]
         own = calibration_curve(replace(sample, positive=contrast.code), probability)
         _draw_calibration(axes, pd.DataFrame(own), probability)
-        axes.locator_params(nbins=2)
+        axes.locator_params(nbins=3)
         axes.set_title(name, size=8)
     return figure
 

@@ -158,9 +158,9 @@ def _frame_cube(axes: Axes3D, regions: Regions) -> None:
     sides = (axes.xaxis, axes.yaxis, axes.zaxis)
     for axis, dimension in zip(sides, regions.view.dimensions, strict=True):
         _label(axis, dimension)
-        axis.labelpad = 2
+        axis.labelpad = 16 if dimension.levels else 2
+        axis.set_tick_params(pad=5 if dimension.levels else 0, labelsize=7)
         axis.set_pane_color("white")
-    axes.tick_params(pad=0, labelsize=7)
     axes.grid(False)
-    axes.set_box_aspect((1, 1, 0.85), zoom=0.88)
+    axes.set_box_aspect((1, 1, 0.85), zoom=0.86)
     axes.view_init(elev=20, azim=-55)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
@@ -45,19 +46,30 @@ def _rasterize(figure: Figure, dpi: int) -> Image.Image:
 
 
 def _reduce(image: Image.Image, factor: float) -> Image.Image:
+    if factor.is_integer():  # averaging whole pixels is several times as quick
+        return image.reduce(int(factor)) if factor > 1 else image
     size = (round(image.width / factor), round(image.height / factor))
-    return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=1)
+    return image.resize(size, Image.Resampling.LANCZOS)
 
 
 def _describe(chart: Chart, image: Image.Image) -> dict[str, Any]:
     width, height = chart.get_size_inches()
-    png = io.BytesIO()
-    image.quantize(method=Image.Quantize.FASTOCTREE).save(png, "png", dpi=(PRINT_DPI, PRINT_DPI))
     return {
         "title": chart.title,
         "alt": f"{chart.title}. {chart.note}".strip(),
         "width": round(_NATURAL_SCALE * width),
         "height": round(_NATURAL_SCALE * height),
         "min_width": round(_SMALLEST_SCALE * width),
-        "src": "data:image/png;base64," + base64.b64encode(png.getvalue()).decode(),
+        "src": "data:image/png;base64," + base64.b64encode(_compact_png(image)).decode(),
     }
+
+
+def _compact_png(image: Image.Image) -> bytes:
+    """Encode in 256 colours, which takes less time than all of them and a third of the room."""
+    indexed, png = image.quantize(method=Image.Quantize.FASTOCTREE), io.BytesIO()
+    # The paper's white has been averaged with the palest ink.
+    palette = np.reshape(indexed.getpalette() or [], (-1, 3))
+    palette[indexed.getpixel((0, 0))] = 255
+    indexed.putpalette(palette.ravel().tolist())
+    indexed.save(png, "png", dpi=(PRINT_DPI, PRINT_DPI), compress_level=4)
+    return png.getvalue()

@@ -39,11 +39,12 @@ def subgroups_figure(
         own = shown.merge(subgroups[subgroups["metric"] == metric], how="left")
         axes.axvline(overall[metric], **REFERENCE)
         axes.hlines(own.index, own["low"], own["high"], color=BLUE, linewidth=1)
-        axes.plot(own["value"], own.index, "o", color=BLUE, clip_on=False)
+        axes.plot(own["value"], own.index, "o", color=BLUE)
         for row in range(1, len(columns)):
             if columns[row] != columns[row - 1]:
                 axes.axhline(row - 0.5, color=PALE, linewidth=0.6)
         show_as_percent(axes.xaxis)
         axes.locator_params(axis="x", nbins=4 // len(drawn))
-        axes.set(xlabel=METRICS[metric].title.capitalize(), xlim=(0, 1 if len(drawn) > 1 else None))
+        top = 1 if len(drawn) > 1 else axes.get_xlim()[1]
+        axes.set(xlabel=METRICS[metric].title.capitalize(), xlim=(-0.04 * top, 1.04 * top))
     return figure
