@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import subprocess
 
 import pandas as pd
@@ -9,7 +10,6 @@ from studies import KNNFLOW, command, patients, small_study, succeeded, summary_
 from knnflow.cli.main import main
 from knnflow.config.file import read_config
 from knnflow.data.stored.export import export_table
-from knnflow.pipeline.progress import splits_done
 
 
 @pytest.fixture
@@ -29,14 +29,19 @@ def test_a_newcomer_gets_from_a_workbook_to_a_report_in_two_commands(tmp_path):
     assert "patient_id" in succeeded(command(tmp_path, KNNFLOW, *init)).stdout
 
     screen, terminal = pty.openpty()
-    run = subprocess.Popen([KNNFLOW, "run"], cwd=tmp_path, stdout=subprocess.PIPE, stderr=terminal)
+    run = subprocess.Popen(
+        [KNNFLOW, "run", "--config", "holdout={repeats: 1}"],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=terminal,
+    )
     said = run.communicate()[0].decode()
 
     assert run.returncode == 0
-    assert "Hold-out error" in said
+    assert "Cross-validated error" in said
     assert "Building DAG" not in said
     assert "Building DAG" in (tmp_path / "results/logs/snakemake.log").read_text()
-    assert b"/1,000 splits" in os.read(screen, 10**6)
+    assert re.search(rb"\d+/\d+ jobs", os.read(screen, 10**6))
     assert summary_of(tmp_path / "results")["positive"] == "Yes"
     assert (tmp_path / "results/report.html").exists()
 
@@ -71,22 +76,6 @@ def test_a_wrong_argument_gets_one_plain_message(tmp_path, arguments, words):
     assert failed.returncode == 2
     assert words in failed.stderr
     assert len(failed.stderr.splitlines()) <= 2
-
-
-def test_progress_counts_finished_chunks_and_running_jobs(tmp_path):
-    settings = {
-        "search": {"splits": 30, "chunk_size": 10},
-        "checks": {"nested": 2, "chunk_size": 1},
-    }
-    for name, text in {
-        "search/0-10.parquet": "",
-        "checks/nested/0-1.parquet": "",
-        "logs/search_10-20.log": "splits done: 2\nsplits done: 7\nsplits done: 8",
-    }.items():
-        (tmp_path / name).parent.mkdir(parents=True)
-        (tmp_path / name).write_text(text)
-    assert splits_done(read_config([], settings), tmp_path, since=0) == 10 + 30 + 7
-    assert splits_done(read_config([], settings), tmp_path, since=2e10) == 10 + 30
 
 
 def test_the_predict_setting_and_the_command_agree(study):

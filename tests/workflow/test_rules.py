@@ -36,7 +36,7 @@ def files_read_by(job):
             job()
     finally:
         WATCHERS.clear()
-    paths = (Path(name).absolute() for name in opened if isinstance(name, str | Path))
+    paths = (Path(name).resolve() for name in opened if isinstance(name, str | Path))
     return set(filter(Path.is_file, paths))
 
 
