@@ -135,9 +135,8 @@ def rows_figure(
         right=0.05,
         **options,
     )
-    for axes in panels:
-        name_rows(axes, names)
-        names = [""] * len(names)
+    for place, axes in enumerate(panels):
+        name_rows(axes, [""] * len(names) if place else names)
     return figure, panels
 
 

@@ -24,7 +24,7 @@ from knnflow.report.figures.canvas import (
     show_as_percent,
 )
 from knnflow.report.figures.cells import ScoredCells
-from knnflow.report.figures.labels import LINE, line_count, wrap
+from knnflow.report.figures.labels import LINE, line_count, name_columns, name_rows, wrap
 from knnflow.report.figures.style import INK, VERMILION, styled
 from knnflow.report.words import cell_name, leading_note, variant_name
 
@@ -56,7 +56,7 @@ def grid_zoom_figure(cells: ScoredCells) -> Chart:
     for axis in ("n_features", "k"):
         window = _window(sorted(set(sheet[axis])), chosen[axis], lowest[axis])
         sheet = sheet[sheet[axis].isin(window)]
-    title = f"Plain kNN: mean {cells.words} in the best part of the grid"
+    title = f"Plain kNN: mean {cells.words} around the chosen cell"
     return _sheets_figure(cells, [sheet], title, f"With {variant_name(chosen)}. ", decimals=2)
 
 
@@ -132,11 +132,18 @@ def _draw_sheet(
             )
     for column, row in zip(columns[is_chosen], rows[is_chosen], strict=True):
         draw_box(axes, column, row)
-    for axis, levels in ((axes.xaxis, counts), (axes.yaxis, ks)):
-        step = math.ceil(len(levels) / 8) if decimals is None else 1
-        axis.set_ticks(range(0, len(levels), step), map(str, levels[::step]), size=7)
-    axes.set(xlabel="Number of features", ylabel="k")
+    most_names = 8 if decimals is None else _MOST_NUMBERED_SIDE
+    name_columns(axes, _thinned(counts, most_names), upright=True)
+    name_rows(axes, _thinned(ks, most_names))
+    axes.invert_yaxis()
+    axes.set_xlabel("Number of features", labelpad=16)
+    axes.set_ylabel("k", labelpad=22)
     return mesh
+
+
+def _thinned(levels: np.ndarray, most: int) -> list[str]:
+    step = math.ceil(len(levels) / most)
+    return [str(level) if place % step == 0 else "" for place, level in enumerate(levels)]
 
 
 def error_scale(errors: FloatArray) -> Normalize:

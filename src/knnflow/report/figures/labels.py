@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -75,7 +76,7 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """Name the positions 0, 1, ... from the top down. Plain texts cost a third of ticks."""
     axes.set(yticks=[], ylim=(len(names) - 0.5, -0.5))
     place = axes.get_yaxis_transform()
-    for row, name in enumerate(names):
+    for row, name in filter(itemgetter(1), enumerate(names)):
         axes.text(-0.015, row, name, transform=place, ha="right", va="center", size=SMALL_FONT_SIZE)
 
 
@@ -85,5 +86,5 @@ def name_columns(axes: Axes, names: Sequence[str], *, upright: bool) -> None:
     style: dict[str, Any] = {"ha": "center", "va": "top", "size": SMALL_FONT_SIZE}
     style |= {} if upright else {"rotation": 90, "multialignment": "right"}
     place = axes.get_xaxis_transform()
-    for column, name in enumerate(names):
+    for column, name in filter(itemgetter(1), enumerate(names)):
         axes.text(column, -0.015, name, transform=place, **style)

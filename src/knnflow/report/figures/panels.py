@@ -54,9 +54,9 @@ def panel_sizes_figure(
         f"{words.capitalize()} by the size of the panel",
         note="Left: rows that took no part in the choice, with 95% intervals"
         + (", and with the sensitivity threshold applied" if thresholded else "")
-        + ". Right: the "
-        "search’s splits, by plain vote, ± 1 standard error. The best panels were chosen there, from many, so "
-        "they look better than they are. Level lines: models that could use every variable.",
+        + ". Right: the search’s splits, by plain vote, ± 1 standard error. The best panels were "
+        "chosen there, from many, so they look better than they are. Level lines: models that "
+        "could use every variable.",
         legend=[
             legend_entry("Best panel", **_BEST),
             legend_entry("Leading variables by F", **_RANKED),

@@ -33,7 +33,8 @@ MOST_CALIBRATED = 4  # classes, where none is positive
 MOST_CALIBRATION_ROWS = 20_000
 _SPIKES, _SPIKE_HEIGHT = 50, 0.12
 _READING = (
-    "On the dotted line a probability can be taken at its word; above it, it is too low. "
+    "On the dotted line a probability can be taken at its word; a curve above the line means "
+    "that it is too low. "
     "Grey spikes show where the rows lie."
 )
 

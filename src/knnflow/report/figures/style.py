@@ -1,5 +1,7 @@
 """The one look that all figures share, and how they are saved."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +47,20 @@ _STYLE: dict[str, Any] = {
     "ytick.labelsize": SMALL_FONT_SIZE,
 }
 
+with matplotlib.style.context(_STYLE, after_reset=True):
+    _SETTINGS = {key: matplotlib.rcParams[key] for key in matplotlib.rcParams if key != "backend"}
+
+
+@contextmanager
+def _in_style() -> Iterator[None]:
+    # Setting every parameter anew would take a fifteenth of the time that a figure does.
+    changes = {key: value for key, value in _SETTINGS.items() if matplotlib.rcParams[key] != value}
+    with matplotlib.rc_context(changes):
+        yield
+
+
 # Decorates whatever builds or draws a figure, so the caller's own settings neither leak nor change.
-styled = matplotlib.style.context(_STYLE, after_reset=True)
+styled = _in_style()
 
 
 def blend(colour: str, other: str, amount: float) -> str:
