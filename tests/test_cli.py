@@ -2,6 +2,7 @@ import os
 import pty
 import re
 import subprocess
+import termios
 
 import pandas as pd
 import pytest
@@ -29,6 +30,8 @@ def test_a_newcomer_gets_from_a_workbook_to_a_report_in_two_commands(tmp_path):
     assert "patient_id" in succeeded(command(tmp_path, KNNFLOW, *init)).stdout
 
     screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 50))
+    os.set_blocking(screen, False)
     run = subprocess.Popen(
         [KNNFLOW, "run", "--config", "holdout={repeats: 1}"],
         cwd=tmp_path,

@@ -24,7 +24,8 @@ def test_predicting_the_holdout_reproduces_the_validation(model, finished_study)
     expected = pd.read_parquet(finished_study / "results/validate/predictions.parquet")
     predicted = model.predict(finished_study / "patients.csv")
     held_out = predicted[predicted["row"].isin(expected["row"])].reset_index(drop=True)
-    pd.testing.assert_frame_equal(held_out.drop(columns="note"), expected.drop(columns="label"))
+    expected = expected.drop(columns=["label", "repeat", "fold"])
+    pd.testing.assert_frame_equal(held_out.drop(columns="note"), expected)
 
 
 def test_a_prediction_depends_on_no_other_row_and_no_column_order(model):

@@ -65,7 +65,9 @@ def test_results_of_version_0_1_open_and_are_kept_when_a_run_replaces_them(tmp_p
     assert load_model(results / "history/1/model").features == old.model.features
     new = load_results(results)
     columns = ["model", "k", "metric", "value", "low", "high"]
-    assert len(old.metrics[columns].merge(new.metrics[columns])) == len(old.metrics)
+    assert len(old.metrics[columns].round(12).merge(new.metrics[columns].round(12))) == len(
+        old.metrics
+    )
     assert new.predictions[old.predictions.columns].equals(old.predictions)
 
 

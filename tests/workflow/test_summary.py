@@ -5,7 +5,7 @@ from in_process import run_stale
 from studies import patients, small_study, summary_of
 
 from knnflow import load_model
-from knnflow.config.study import Search
+from knnflow.config.study import Config
 from knnflow.pipeline.resources import Work, estimate, resources_of
 from knnflow.report.headline import headline
 
@@ -83,21 +83,22 @@ def test_compare_takes_a_category_for_its_indicators(run, tmp_path):
     assert scores["column"] == scores["levels"] != scores["one"]
 
 
-def test_a_positive_class_with_no_training_rows_is_refused(run, capsys):
+def test_a_positive_class_with_no_training_rows_is_refused(run):
     table = patients().assign(side=["train"] * 70 + ["validation"] * 20)
     table.loc[85:, "outcome"] = "Zebra"
-    with pytest.raises(SystemExit):
+    with pytest.raises(SystemExit, match='no training row is "Zebra"'):
         run(table, **{"holdout.column": "side", "data.positive": "Zebra"})
-    assert 'no training row is "Zebra"' in capsys.readouterr().err
 
 
 def test_resources_follow_the_table_and_the_chunk_and_double_on_a_retry():
     def needs(rows, splits):
-        return estimate(Search(splits=1000), Work(searches=1, most_splits=splits), (rows, 30))
+        return estimate(
+            Config(search={"splits": 1000}), Work(searches=1, most_splits=splits), (rows, 30)
+        )
 
     small, large = needs(10**4, 10), needs(10**6, 10)
     assert large.mem_mb > 2 * small.mem_mb
     assert large.runtime > 10 * small.runtime
     assert needs(10**6, 100).runtime > 5 * large.runtime
-    for request in resources_of(Search(), Work(searches=10), lambda: (10**5, 30)).values():
+    for request in resources_of(Config(), Work(searches=10), lambda: (10**5, 30)).values():
         assert request(None, 2) == 2 * request(None, 1)

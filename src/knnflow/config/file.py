@@ -34,7 +34,7 @@ class _Loader(yaml.SafeLoader):
 def read_config(files: Sequence[Path], overrides: Mapping[str, Any], home: Path = Path()) -> Config:
     """Merge config files in order, then `overrides`. Relative paths start at `home`."""
     given: dict[str, Any] = {}
-    for layer in (*map(_read_yaml, files), overrides):
+    for layer in (*map(read_yaml, files), overrides):
         given = _merged(given, layer)
     try:
         return Config.model_validate(given, context=home)
@@ -47,7 +47,8 @@ def read_config(files: Sequence[Path], overrides: Mapping[str, Any], home: Path 
         raise UserError("\n".join(place + text for text in problems.values())) from None
 
 
-def _read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Read one file's settings, with every value as text."""
     try:
         content = yaml.load(path.read_text("utf-8-sig"), _Loader)
     except OSError as error:
