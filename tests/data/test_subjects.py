@@ -13,8 +13,13 @@ from knnflow.errors import UserError
 KEYS = {
     "scattered": lambda subject, _: (subject * 7919 % 9001) * 13 + subject % 7 + 10_000,
     "counted": lambda subject, _: subject + 1,
+    "round": lambda subject, _: subject + 1000,
     "text": lambda subject, _: [f"K{number:03}" for number in subject],
     "stem": lambda subject, visit: [f"{s + 300}_{v}" for s, v in zip(subject, visit, strict=True)],
+    "dotted": lambda subject, visit: [
+        f"{s}.{v}" for s, v in zip(subject + 1, visit + 1, strict=True)
+    ],
+    "glued": lambda subject, visit: (subject + 101) * 100 + visit + 1,
     "lettered": lambda subject, visit: [
         f"M{s}{chr(97 + v)}" for s, v in zip(subject, visit, strict=True)
     ],
@@ -156,3 +161,18 @@ def test_rows_in_which_nothing_was_found_are_no_copies():
     values = np.random.default_rng(1).random((200, 6))
     values[:50], values[51] = 0, values[50]
     assert np.flatnonzero(link_copies(values) >= 0).tolist() == [50, 51]
+
+
+@pytest.mark.parametrize(("step", "start"), [(1, 1), (2, 1), (0.1, 0.1), (0.01, 5), (0.001, -1)])
+def test_the_digits_of_counters_and_measurements_mark_no_subjects(clean, step, start):
+    table, _ = visits(30, 10, alike=0, labels="sorted")
+    table["kennung"] = (start + step * np.arange(len(table))).round(3)
+    assert clean(table).samples["group"].is_unique
+
+
+def test_a_serial_number_with_gaps_is_no_feature_in_a_file_sorted_by_class(clean):
+    table, _ = visits(120, 1, labels="sorted")
+    table["kennung"] = np.random.default_rng(1).integers(2, 90, len(table)).cumsum()
+    assert "kennung" not in clean(table).feature_names
+    assert "kennung" in clean(table, features=["a", "kennung"]).feature_names
+    assert "kennung" in clean(table.assign(y=[0, 1] * 60)).feature_names

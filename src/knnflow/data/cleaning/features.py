@@ -10,7 +10,7 @@ import pyarrow as pa
 from knnflow.data.cleaning.categories import categories_in_bulk
 from knnflow.data.cleaning.columns import IDENTIFIER, ColumnJudge
 from knnflow.data.cleaning.gaps import GAP
-from knnflow.data.cleaning.giveaway import filling_tells, find_giveaways
+from knnflow.data.cleaning.giveaway import filling_tells, find_giveaways, numbers_sorted_rows
 from knnflow.data.cleaning.labels import Labelled
 from knnflow.data.cleaning.ledger import Ledger, Step
 from knnflow.data.cleaning.schema import Recipe, indicator
@@ -39,6 +39,10 @@ from knnflow.phrases import counted
 
 _ROWS_WORTH_A_THREAD = 50_000
 _SUBJECTS = Unused("identifier", "an identifier of subjects")
+_SERIAL = Unused(
+    "identifier",
+    "a serial number that rises through the classes; to use it, list it in data.features",
+)
 _FILLING_TELLS = Unused(
     "filled_by_class",
     "whether it is filled gives the label away; to use it all the same, list it in data.features",
@@ -74,11 +78,14 @@ def learn_features(
     judge = ColumnJudge(table, roles, settings.missing_everywhere)
     as_read = _judge_all(judge)
     verdicts = {i: _exclusion(table, roles, i) or verdict for i, verdict in as_read.items()}
+    for position in verdicts.keys() - roles.wanted:
+        if numbers_sorted_rows(verdicts[position], labels):
+            as_read[position] = verdicts[position] = _SERIAL
     gaps = _leave_out_telling_gaps(verdicts, roles, labels)
     recipes, rows = _expand(table, verdicts, roles, labels)
 
     subjects = find_subjects(table, as_read, rows, roles, settings.group_pattern)
-    keys = [s.position for s in subjects if s.position in as_read and not s.pattern]
+    keys = [s.position for s in subjects if s.position in as_read]
     as_read |= dict.fromkeys(keys, IDENTIFIER)
     verdicts |= {i: _exclusion(table, roles, i) or _SUBJECTS for i in keys}
     refuse(table, verdicts)

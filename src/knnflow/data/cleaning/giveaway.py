@@ -5,11 +5,12 @@ from math import lgamma, log
 
 import numpy as np
 
-from knnflow.data.cleaning.verdicts import Category, Measurement, Variable
+from knnflow.data.cleaning.verdicts import Category, Measurement, Variable, Verdict
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray
 
 _FALSE_ALARM_RATE = 0.01
 _SCREENED_ROWS = 256
+_SHORTEST_SERIES = 30
 _HARDLY_EVER = 0.03
 _OFTEN = 0.25
 _NEARLY_ALWAYS = 0.9
@@ -40,6 +41,19 @@ def filling_tells(is_filled: BoolArray, labels: IntArray, columns: int, *, is_ti
 
 def _log_choose(n: float, k: float) -> float:
     return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
+
+
+def numbers_sorted_rows(column: Verdict, labels: IntArray) -> bool:
+    """Tell whether whole numbers only ever rise down a file that lists one class after another.
+
+    A measurement would have to separate the classes, have no ties, and be what sorted the file.
+    """
+    if not isinstance(column, Measurement) or not column.is_whole:
+        return False
+    values = column.values
+    if len(values) < _SHORTEST_SERIES or not values[0] < values[1] < values[2] < values[3]:
+        return False
+    return bool((np.diff(values) > 0).all() and np.count_nonzero(np.diff(labels)) == labels.max())
 
 
 def find_giveaways(columns: Mapping[int, Variable], labels: IntArray) -> list[int]:

@@ -21,8 +21,8 @@ from knnflow.data.cleaning.labels import Labelled
 from knnflow.data.cleaning.ledger import Ledger, Step
 from knnflow.data.cleaning.schema import find_columns
 from knnflow.data.cleaning.settings import Roles
+from knnflow.data.cleaning.stems import cut_stems, text_key
 from knnflow.data.cleaning.subject_keys import is_subject_key
-from knnflow.data.cleaning.subjects import cut_stems, text_key
 from knnflow.data.names import quote, quote_some
 from knnflow.data.reading.cells import read_ids, to_mask
 from knnflow.errors import UserError

@@ -73,11 +73,11 @@ class Key:
 
     @property
     def is_numbered(self) -> bool:
-        """Whether the values run from 1, 101 or 1001 with none left out."""
+        """Whether the values run from 1, 101, 1000 or the like with none left out."""
         numbers = self.numbers
         if numbers is None:
             return False
-        return bool(numbers[0] % 100 == 1 and np.ptp(numbers) < len(numbers))
+        return bool(numbers[0] > 0 and numbers[0] % 100 <= 1 and np.ptp(numbers) < len(numbers))
 
     @property
     def looks_issued(self) -> bool:

@@ -8,13 +8,12 @@ from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from knnflow.data.cleaning.copies import link_copies
 from knnflow.data.cleaning.groups import first_of_group, is_linked, link_by, read_groups
 from knnflow.data.cleaning.identifiers import is_named_like_subject
 from knnflow.data.cleaning.settings import Roles
+from knnflow.data.cleaning.stems import find_stems, text_key
 from knnflow.data.cleaning.subject_keys import (
     FEWEST_SUBJECTS,
     Key,
@@ -31,7 +30,6 @@ from knnflow.method.arrays import FloatArray, IntArray
 _COLUMNS_AT_EACH_END = 50
 _COMPARED_FEATURES = 32
 _TALL = 8_000
-_SEPARATORS = "_./ :#-"
 _LARGEST_EXACT_INTEGER = 2**53
 
 
@@ -93,6 +91,7 @@ def _candidates(table: Table, verdicts: Mapping[int, Verdict], rows: Rows) -> It
                 or is_named_like_subject(table.names[position])
             )
             key = _number_key(verdict.values) if may_be_key else None
+            yield from _stems(table, position, are_numbers=True) if position in ends else ()
         elif isinstance(verdict, Category):
             key = Key(verdict.codes, None) if len(verdict.levels) >= FEWEST_SUBJECTS else None
         elif isinstance(verdict, Unreadable) and verdict.cells.mean() < 0.05:
@@ -141,43 +140,9 @@ def _number_key(values: FloatArray) -> Key | None:
     return Key(codes, numbers)
 
 
-def text_key(ids: pa.Array) -> Key:
-    """Rank ids, in any letter case."""
-    encoded = pc.utf8_lower(ids).dictionary_encode()
-    codes = np.asarray(encoded.indices.fill_null(-1).to_numpy(), dtype=np.int64)
-    if len(encoded.dictionary) == len(ids) - ids.null_count:
-        return Key(codes, None, is_id=True)
-    ranks = pc.rank(encoded.dictionary).to_numpy().astype(np.int64) - 1
-    return Key(np.append(ranks, -1)[codes], None, is_id=True)
-
-
-def cut_stems(ids: pa.Array, pattern: str | None) -> pa.Array:
-    """Cut the pattern's group out of each id. An id that does not match is its own stem."""
-    return ids if pattern is None else pc.replace_substring_regex(ids, pattern, r"\1")
-
-
-def _stems(table: Table, position: int) -> Iterator[Subjects]:
-    """Yield each way to shorten ids such as `309_1` or `P07b` that makes them recur."""
-    column, seen = table.columns[position], set()
-    # Among 20√n rows, even pairs that are scattered through the file meet often.
-    sample = read_ids(column[: max(2_000, 20 * isqrt(len(column)))])
-    seen.add(len(sample.unique()))
-    for pattern in _stem_patterns("".join(sample.drop_null()[:200].to_pylist())):
-        count = len(cut_stems(sample, pattern).unique())
-        if count > 1 and count not in seen:
-            seen.add(count)
-            key = text_key(cut_stems(read_ids(column), pattern))
-            if key.repeats and key.size >= 1.2:
-                yield Subjects(position, pattern, key)
-
-
-def _stem_patterns(text: str) -> list[str]:
-    patterns = [r"^(.*\d)[A-Za-z]+\d*$"]
-    if marks := "".join(mark for mark in _SEPARATORS if mark in text):
-        gap, part = "_" if marks == "_" else f"[{marks}]", f"[^{marks}]+"
-        leading = [f"^({gap.join([part] * count)}){gap}.*$" for count in (1, 2, 3, 4)]
-        patterns = [f"^(.+){gap}{part}$", *leading, f"^{part}{gap}(.+)$", *patterns]
-    return patterns
+def _stems(table: Table, position: int, *, are_numbers: bool = False) -> Iterator[Subjects]:
+    for pattern, key in find_stems(table.columns[position], are_numbers=are_numbers):
+        yield Subjects(position, pattern, key)
 
 
 def _accept(
