@@ -87,7 +87,8 @@ def _with_ranges(schema: Schema, model: Model) -> Schema:
     recipes = dict(schema["features"])
     for name, values in zip(model.features, model.classifier.values.T, strict=True):
         if not recipes[name].keys() & {"range", "level", "order"}:
-            recipes[name] = recipes[name] | {"range": [float(values.min()), float(values.max())]}
+            span = [float(values.min()), float(values.max())]
+            recipes[name] = recipes[name] | {"range": span, "may_be_fractions": True}
     return schema | {"features": recipes}
 
 

@@ -217,3 +217,37 @@ def test_a_turned_study_takes_new_samples_in_the_same_form_without_a_sheet(tmp_p
     new = read(matrix.iloc[:, :3].to_csv(index_label="gene"), trained)
     np.testing.assert_array_equal(new.values, matrix.T[:3])
     assert new.id.tolist() == list(matrix.columns[:3])
+
+
+@pytest.mark.parametrize(
+    ("span", "cell", "value", "in_format_1"),
+    [
+        ((0.3, 0.7), "49%", 0.49, 0.49),
+        ((0, 1), "1%", 0.01, 0.01),
+        ((0.8, 2.9), "220%", 2.2, 2.2),
+        ((0.2, 1.4), "0.9%", 0.9, 0.9),
+        ((30, 70), "49%", 49, 49),
+        ((0, 3), "0%", 0, 0),
+        ((0, 3), "2%", None, None),
+        ((0, 12), "20%", 20, None),
+    ],
+)
+def test_a_percentage_takes_the_scale_of_the_studys_plain_numbers(
+    study, read, span, cell, value, in_format_1
+):
+    trained = study(x=np.linspace(*span, 20))
+    for expected in (value, in_format_1):
+        if expected is None:
+            with pytest.raises(UserError, match="could be a percentage or a fraction"):
+                read(f"age,x\n50,{cell}\n", trained)
+        else:
+            assert values_of(read(f"age,x\n50,{cell}\n", trained)) == [expected]
+        trained.schema["features"]["x"]["may_be_fractions"] = True
+
+
+@pytest.mark.parametrize("level", ["n", "y"])
+def test_a_model_of_format_1_does_not_take_other_letters_for_yes_and_no(level):
+    recipes = {"residue": {"column": "residue", "level": level}}
+    schema = {"features": recipes, "id": None, "missing": [], "decimal": None, "positions": None}
+    new = read_new_rows(pd.DataFrame({"residue": [level.upper(), *"FTA"]}), schema, ["residue"])
+    assert values_of(new) == [1, 0, 0, 0]

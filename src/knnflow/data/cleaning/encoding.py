@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from knnflow.data.cleaning.categories import known_codes
@@ -11,7 +12,7 @@ from knnflow.data.cleaning.gaps import NINES, is_far_code, missing_words, rewrit
 from knnflow.data.cleaning.levels import TRUTH
 from knnflow.data.cleaning.schema import Recipe, Schema, find_columns, indicator
 from knnflow.data.cleaning.verdicts import Unreadable, find_fault, refuse
-from knnflow.data.reading.cells import to_mask
+from knnflow.data.reading.cells import as_text, to_mask
 from knnflow.data.reading.numerals import Habits, NumberReader
 from knnflow.data.reading.table import Table
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray
@@ -20,6 +21,8 @@ _ANSWERS = {word: str(truth) for word, truth in TRUTH.items()}
 _NO_ROWS = np.empty(0, dtype=np.int64)
 _NINES = np.array(sorted(NINES))
 _LARGEST_FRACTION = 1.5
+_PLAINLY_PERCENT = 10
+_LEEWAY = 3
 
 
 class Column(NamedTuple):
@@ -107,15 +110,20 @@ def _read_numbers(reader: NumberReader, position: int, recipe: Recipe) -> FloatA
         column = rewrite(column, meanings if has_words else recipe["meanings"])
         numbers = reader.read_cells(column, unit or "%", scale)
     values = numbers.values
-    if has_words and not unit and max(map(abs, scale)) <= _LARGEST_FRACTION:
-        values = np.where(to_mask(pc.ends_with(column, "%")), values / 100, values)
     size = float(np.fmax.reduce(np.abs(values), initial=0))
     prefix = reader.table.options.prefix
     if fault := find_fault(numbers, size, prefix, "Correct the cell, or empty it."):
         return fault
+    if has_words and not unit:
+        meant = np.where(_has_percent_sign(column), _as_in_study(values, recipe), values)
+        if (in_doubt := np.isnan(meant) & ~np.isnan(values)).any():
+            problem = "could be a percentage or a fraction, as the study's column had no % sign"
+            remedy = f"Write it as a plain number. The study had {scale[0]:g} to {scale[1]:g}."
+            return Unreadable(in_doubt, problem, remedy)
+        values = meant
     if unit == "%" and scale[0] > _LARGEST_FRACTION:
-        is_bare = ~to_mask(pc.ends_with(column.cast("string").fill_null(""), "%"))
-        if (are_fractions := is_bare & (values > 0) & (values < 1)).any():
+        are_fractions = ~_has_percent_sign(column) & (values > 0) & (values < 1)
+        if are_fractions.any():
             problem = "looks like a fraction, where the study had percentages"
             return Unreadable(are_fractions, problem, "Write it with a % sign.")
     if "meanings" in recipe or not ((values < scale[0]) | (values > scale[1])).any():
@@ -126,3 +134,26 @@ def _read_numbers(reader: NumberReader, position: int, recipe: Recipe) -> FloatA
         if abs(code) > 100 and is_far_code(code, *scale)
     ]
     return np.where(np.isin(values, codes), np.nan, values)
+
+
+def _has_percent_sign(column: pa.Array) -> BoolArray:
+    return to_mask(pc.match_substring(as_text(column), "%"))
+
+
+def _as_in_study(percentages: FloatArray, recipe: Recipe) -> FloatArray:
+    """Read `49%` as 49 or 0.49, whichever fits the study's numbers, or NaN if that is unclear."""
+    low, high = recipe["range"]
+    smallest, largest = max(low, -high, 0), max(-low, high)
+    fractions = percentages / 100
+    fits_whole, fits_fraction = (
+        (smallest / _LEEWAY <= np.abs(values)) & (np.abs(values) <= largest * _LEEWAY)
+        for values in (percentages, fractions)
+    )
+    usual = np.where(percentages == 0, 0, np.nan)
+    if largest <= 1:
+        usual = fractions
+    elif largest >= _PLAINLY_PERCENT and not recipe.get("may_be_fractions"):
+        usual = percentages
+    return np.where(
+        fits_whole == fits_fraction, usual, np.where(fits_whole, percentages, fractions)
+    )

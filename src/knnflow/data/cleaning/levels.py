@@ -111,10 +111,11 @@ def match_levels(cells: Sequence[str], names: Sequence[str]) -> list[int | None]
     keys = [fold(name) for name in names]
     repeats = Counter(keys)
     by_key = {key: code for code, key in enumerate(keys) if repeats[key] == 1}
-    if answers := _answers(keys):
-        by_key = {
-            word: answers[truth] for word, truth in TRUTH.items() if truth in answers
-        } | by_key
+    answers = _answers(keys)
+    # Beside N or Y, a T or an F may be one more base or amino acid.
+    letters = ("t", "f") if "n" in keys or "y" in keys else ()
+    words = {word: truth for word, truth in TRUTH.items() if word not in letters}
+    by_key = {word: answers[truth] for word, truth in words.items() if truth in answers} | by_key
     return [by_spelling.get(spell(cell), by_key.get(fold(cell))) for cell in cells]
 
 

@@ -25,6 +25,8 @@ A recipe holds all that is known about its column, so any subset of the features
     If present, maps folded cells to what they stand for: `{"-999": "NaN", "none": "0"}`.
 `range`*, `unit`
     For numbers: the lowest and highest training value, and the unit if they were written with one.
+`may_be_fractions`
+    Added when a model of 0.1 is opened, and never stored: 0.1 read a workbook's `49%` as 0.49.
 `level`, `levels`*
     For an indicator: the level at which it is 1, and all the column's. `""` is a box not ticked.
 `order`*
