@@ -274,3 +274,12 @@ def test_the_sheet_may_be_in_the_same_workbook(read, tmp_path):
     table = read(None, samples=tmp_path / "matrix")
     assert_is_the_matrix(table)
     assert column(table, "y") == LABELS
+
+
+def test_row_numbers_do_not_win_a_join_by_pairing_more_rows_than_the_ids(read):
+    rows = pd.DataFrame({"no": range(1, 9), "case": range(501, 509), "x": np.arange(8) / 2})
+    sheet = pd.DataFrame({"no": range(1, 9), "case": range(509, 501, -1), "y": LABELS})
+    with pytest.raises(UserError, match='could be joined on any of "no", "case"'):
+        read(rows.to_csv(index=False), sheet, transpose=False)
+    table = read(rows.to_csv(index=False), sheet, transpose=False, id="case")
+    assert column(table, "y") == LABELS[:0:-1]

@@ -94,9 +94,10 @@ def _refuse_if_it_fits_turned(path: Path, options: ReadOptions) -> None:
         table = _read_joined(path, replace(options, transpose=not options.transpose))
     if table is None or table.is_turned == options.transpose or not _fits(table):
         return
-    setting = f"{options.prefix}transpose"
     if options.transpose:
-        problem = f"a row for each sample already.\nLeave out {setting} (--transpose)."
+        problem, remedy = "a row for each sample already", "false (--no-transpose)"
     else:
-        problem = f"a column for each sample, not a row.\nSet {setting} to true (--transpose)."
-    raise UserError(f"{path.name} has {problem}") from None
+        problem, remedy = "a column for each sample, not a row", "true (--transpose)"
+    raise UserError(
+        f"{path.name} has {problem}.\nSet {options.prefix}transpose to {remedy}."
+    ) from None

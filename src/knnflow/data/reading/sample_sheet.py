@@ -121,7 +121,7 @@ def _best_match(table: Table, sheet: Table) -> _Match:
         )
     best = max(matches, key=lambda match: match.merit)
     for match in matches:
-        if match.merit == best.merit and not match.rows.equals(best.rows):
+        if _is_rival(match, best) and not match.rows.equals(best.rows):
             names = dict.fromkeys(
                 ids.name for ids in (best.own, match.own, best.other, match.other)
             )
@@ -130,6 +130,15 @@ def _best_match(table: Table, sheet: Table) -> _Match:
                 f"{quote_some(list(names))}.\nName the column of ids in {setting}."
             )
     return best
+
+
+def _is_rival(match: _Match, best: _Match) -> bool:
+    """Tell whether a match is as good. That row numbers pair more rows than ids proves nothing."""
+    if best.own.counts_rows or best.other.counts_rows:
+        sides = match.own.cells, match.other.cells
+        if all(_count(cells) == len(cells) - cells.null_count for cells in sides):
+            return True
+    return match.merit == best.merit
 
 
 def _ids(table: Table, position: int) -> _Ids:
