@@ -86,6 +86,8 @@ def test_trailing_zeros_part_labels_unless_they_are_strays(clean):
         (starting_with(*["None"] * 20), starting_with(*[GAP] * 20), "gap_words"),
         (starting_with("nd"), starting_with(GAP), "not_determined"),
         (starting_with(-999), starting_with(GAP), "gap_words"),
+        (starting_with(-9, -9, rest=X * 9), starting_with(GAP, GAP, rest=X * 9), "gap_words"),
+        (starting_with("\u2013", "\u2014"), starting_with(GAP, GAP), "gap_words"),
         (starting_with(9999, -99, -99), starting_with(GAP, GAP, GAP), "gap_words"),
         (cycle(1, 2, 3, 99), cycle(1, 2, 3, GAP), "gap_words"),
         (starting_with(*["<1.1"] * 90), starting_with(*[1.05] * 90), "limits"),

@@ -97,7 +97,9 @@ def as_ordered(
         return Unreadable(cells, f"is not among the ordered levels {quote_some(order)}", remedy)
     if (count := len(np.unique(codes[codes >= 0]))) < 2:
         return CONSTANT if count else EMPTY
-    step = Step("encoded", "ordered", "ordered levels became 1, 2, ...", quote_some(order, most=12))
+    step = Step(
+        "encoded", "ordered", "ordered levels became 1, 2 and so on", quote_some(order, most=12)
+    )
     return Measurement(np.where(codes < 0, np.nan, codes + 1.0), {"order": list(order)}, [step])
 
 

@@ -60,7 +60,7 @@ def find_code(values: FloatArray, low: float, high: float) -> float | None:
             continue
         lowest, highest = np.nanmin(others), np.nanmax(others)
         is_repeated = np.count_nonzero(values == code) > 1
-        is_the_only_negative = code < -9 and lowest >= 0
+        is_the_only_negative = code < 0 <= lowest
         if is_far_code(code, lowest, highest) and (is_repeated or abs(code) > 100):
             return code
         if is_the_only_negative and (is_repeated or code < -100):

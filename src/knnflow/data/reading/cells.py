@@ -12,7 +12,7 @@ MISSING = frozenset(
     ["", "na", "n/a", "n.a.", "n.a", "nan", "<na>", "null", "?", *_EXCEL_ERRORS.split()]
 )
 # Among words these are values like any other: "none" beside "mild", "-" beside "+".
-MISSING_AMONG_NUMBERS = MISSING | {"none", "missing", "-", "--", "."}
+MISSING_AMONG_NUMBERS = MISSING | {"none", "missing", "-", "--", "\u2013", "\u2014", "."}
 NOT_DETERMINED = frozenset(["nd", "n.d.", "n.d", "n/d"])
 """Missing among numbers too, though they may also mean "not detected"."""
 
