@@ -31,24 +31,7 @@ _UNSAID_IN_FORMAT_1: dict[str, Any] = {"model": "plain", "class_weights": None}
 
 
 def narrow_schema(schema: dict[str, Any], features: Sequence[str]) -> dict[str, Any]:
-    """Keep only what `features` need. Saved models store the result, as part of format 1.
-
-    Returns
-    -------
-    dict
-        `features`
-            Maps each feature to `{"column": name}`. An indicator adds `"level"`, the folded value
-            for which it is 1. Numbers that were written with a unit add `"unit"`.
-        `id`
-            The name of the id column, or null.
-        `missing`
-            The spellings of a missing value that `data.missing` added.
-        `decimal`
-            The training table's decimal mark, or null if it showed none.
-        `positions`
-            Null, unless the training table had no header. Then `{"width": ..., "label": ...}` gives
-            its number of columns and the label's position from 1, and names are `column N`.
-    """
+    """Keep only what `features` need. `knnflow.data.cleaning.schema` lists the keys."""
     return schema | {"features": {name: schema["features"][name] for name in features}}
 
 
