@@ -92,11 +92,12 @@ def test_init_writes_its_flags_as_settings(tmp_path, monkeypatch):
 
 
 def test_a_model_of_format_1_gives_a_workbooks_percentages_the_scale_that_it_learned(tmp_path):
-    # knnflow 0.1 learned 27.5 from a cell shown as 2750%.
+    # knnflow 0.1 learned 1.2 from a cell shown as 120%. Near zero, either scale would fit.
+    cases = CASES[CASES["bmi"].abs() > 0.2]
     with pd.ExcelWriter(tmp_path / "cases.xlsx", engine="openpyxl") as book:
-        CASES.to_excel(book, index=False)
+        cases.to_excel(book, index=False)
         for column in book.book.active.iter_cols():
             for cell in column[1:] if column[0].value == "bmi" else ():
                 cell.number_format = "0%"
     model = load_model(FORMAT_1 / "model")
-    pd.testing.assert_frame_equal(model.predict(tmp_path / "cases.xlsx"), model.predict(CASES))
+    pd.testing.assert_frame_equal(model.predict(tmp_path / "cases.xlsx"), model.predict(cases))

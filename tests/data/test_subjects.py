@@ -20,6 +20,10 @@ KEYS = {
         f"{s}.{v}" for s, v in zip(subject + 1, visit + 1, strict=True)
     ],
     "glued": lambda subject, visit: (subject + 101) * 100 + visit + 1,
+    "long": lambda subject, _: subject * 37 + 10**18,
+    "worded": lambda subject, visit: [
+        f"患者{s}第{v}次" for s, v in zip(subject, visit, strict=True)
+    ],
     "lettered": lambda subject, visit: [
         f"M{s}{chr(97 + v)}" for s, v in zip(subject, visit, strict=True)
     ],
@@ -176,3 +180,17 @@ def test_a_serial_number_with_gaps_is_no_feature_in_a_file_sorted_by_class(clean
     assert "kennung" not in clean(table).feature_names
     assert "kennung" in clean(table, features=["a", "kennung"]).feature_names
     assert "kennung" in clean(table.assign(y=[0, 1] * 60)).feature_names
+
+
+@pytest.mark.parametrize("key", ["counted", "text"])
+def test_an_id_on_each_subjects_first_row_alone_marks_its_other_rows(clean, key):
+    table, subject = visits(key=key)
+    table["kennung"] = table["kennung"].mask(table["kennung"].duplicated())
+    assert_grouped_by(clean(table), subject)
+
+
+def test_subjects_that_the_file_calls_an_ordered_category_are_still_subjects(tmp_path):
+    table, subject = visits(key="text")
+    table["kennung"] = pd.Categorical(table["kennung"], ordered=True)
+    table.to_parquet(tmp_path / "table.parquet")
+    assert_grouped_by(load_and_clean(tmp_path / "table.parquet", label="y"), subject)

@@ -100,7 +100,8 @@ def as_ordered(
     step = Step(
         "encoded", "ordered", "ordered levels became 1, 2 and so on", quote_some(order, most=12)
     )
-    return Measurement(np.where(codes < 0, np.nan, codes + 1.0), {"order": list(order)}, [step])
+    ranks = np.where(codes < 0, np.nan, codes + 1.0)
+    return Measurement(ranks, {"order": list(order)}, [step], is_whole=True)
 
 
 def categories_in_bulk(

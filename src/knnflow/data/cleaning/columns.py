@@ -16,7 +16,7 @@ from knnflow.data.cleaning.identifiers import (
     is_free_text,
     is_named_like_id,
     is_varied,
-    is_zero_padded,
+    is_written_as_code,
     words_of,
 )
 from knnflow.data.cleaning.ledger import Step
@@ -32,7 +32,7 @@ from knnflow.data.cleaning.verdicts import (
     find_fault,
 )
 from knnflow.data.names import fold, quote, quote_some
-from knnflow.data.reading.cells import MISSING_AMONG_NUMBERS, NOT_DETERMINED, distinct, is_text
+from knnflow.data.reading.cells import MISSING_AMONG_NUMBERS, NOT_DETERMINED, distinct
 from knnflow.data.reading.notation import split_unit
 from knnflow.data.reading.numerals import NumberReader, Numbers
 from knnflow.data.reading.table import Table
@@ -146,7 +146,7 @@ class ColumnJudge:
             return _COUNTER
         if are_date_serials(name, low):
             return _DATES
-        return IDENTIFIER if not unit and is_text(column) and is_zero_padded(column) else None
+        return IDENTIFIER if not unit and is_written_as_code(column, high) else None
 
     def _text(self, position: int) -> Verdict:
         name, column = self._name_in_words(position), self.table.columns[position]

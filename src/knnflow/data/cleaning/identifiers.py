@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from knnflow.data.reading.cells import raw_text
+from knnflow.data.reading.cells import LARGEST_EXACT_INTEGER, as_text, is_text, raw_text
 from knnflow.method.arrays import FloatArray, IntArray
 
 MANY_VALUES = 10
@@ -77,8 +78,14 @@ def is_counter(values: FloatArray, span: float, rows: IntArray) -> bool:
     return bool(neighbours >= min(_NEIGHBOURS_BEYOND_CHANCE, _MOSTLY * count))
 
 
-def is_zero_padded(text: pa.Array) -> bool:
-    """Tell whether whole numbers are serial codes such as `00417`."""
+def is_written_as_code(column: pa.Array, largest: float) -> bool:
+    """Tell whether whole numbers are codes: padded like `00417`, or too long to be measured."""
+    if largest > LARGEST_EXACT_INTEGER:
+        return bool(pc.any(pc.match_substring_regex(as_text(column), r"^\d{16,}$")).as_py())
+    return is_text(column) and _is_zero_padded(column)
+
+
+def _is_zero_padded(text: pa.Array) -> bool:
     bounds, characters = raw_text(text)
     starts = bounds[:-1][bounds[1:] - bounds[:-1] > 2]
     is_padded = ((characters[starts] == ord("0")) & (characters[starts + 1] >= ord("0"))).any()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from knnflow.data.cleaning.copies import identical_rows, link_copies
 from knnflow.data.cleaning.features import Features
@@ -138,9 +139,11 @@ def _declared_link(names: pa.Array, is_training: BoolArray, role: str) -> _Link:
 
 def _found_links(parts: Sequence[Labelled], features: Features, *, one_file: bool) -> list[_Link]:
     links, training = [], parts[0].table
-    for position, pattern, key, _ in features.subjects:
+    for position, pattern, key, _, is_filled_down in features.subjects:
         ids = cut_stems(_ids(parts, position), pattern)
+        ids = pc.fill_null_forward(ids) if is_filled_down else ids
         shared = ("stem of " if pattern else "") + quote(training.names[position])
+        shared += " (repeated down its empty cells)" if is_filled_down else ""
         remark = f" ({len(key.sizes):,} subjects); to undo this, set data.group to none"
         keys = _link_within_files(ids, len(training), one_file)
         links.append(_Link(keys, shared, "subjects", remark))

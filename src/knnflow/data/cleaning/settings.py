@@ -81,6 +81,8 @@ class Roles:
     categorical: frozenset[int]
     orders: Mapping[int, Sequence[str]]
     missing: Mapping[int, Sequence[str]]
+    wanted: frozenset[int]
+    """The columns that the settings ask for as features, whatever they look like."""
     may_find_subjects: bool
 
     @cached_property
@@ -89,11 +91,6 @@ class Roles:
         return frozenset(
             i for i in (self.label, self.id, self.group, self.holdout) if i is not None
         )
-
-    @cached_property
-    def wanted(self) -> frozenset[int]:
-        """The columns that the settings ask for as features, whatever they look like."""
-        return frozenset([*(self.features or ()), *self.categorical, *self.orders])
 
 
 def find_roles(table: Table, settings: Settings) -> Roles:
@@ -121,6 +118,7 @@ def find_roles(table: Table, settings: Settings) -> Roles:
     is_off = fold(group or "") in _NO_GROUPS and not table.index.find(group or "")
     categorical = find_all(settings.categorical, "data.categorical")
     carried = {i: order for i, order in table.orders.items() if i not in categorical}
+    orders = by_position(settings.ordered or {}, "data.ordered")
     return Roles(
         label=claim(settings.label, "data.label"),
         id=claim(settings.id, "data.id") if settings.id else table.id_column,
@@ -129,7 +127,8 @@ def find_roles(table: Table, settings: Settings) -> Roles:
         features=frozenset(claim(n, "data.features") for n in settings.features or ()) or None,
         ignored=find_all(settings.ignore, "data.ignore"),
         categorical=categorical,
-        orders=carried | by_position(settings.ordered or {}, "data.ordered"),
+        orders=carried | orders,
+        wanted=find_all(settings.features or (), "data.features").union(categorical, orders),
         missing=by_position(missing, "data.missing") if isinstance(missing, Mapping) else {},
         may_find_subjects=not is_off,
     )

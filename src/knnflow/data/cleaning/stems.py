@@ -63,7 +63,7 @@ def find_stems(column: pa.Array, *, are_numbers: bool = False) -> Iterator[tuple
 
 def _patterns_at_marks(ids: pa.Array) -> list[str]:
     text = "".join(ids.drop_null()[:_SCREENED_ROWS].to_pylist())
-    patterns = [r"^(.*\d)[A-Za-z]+\d*$"]
+    patterns = [r"^(.*\d)\D+\d*$", r"^(\D*\d+).*$", r"^(\D+)\d+$"]
     if marks := "".join(mark for mark in _SEPARATORS if mark in text):
         gap, part = "_" if marks == "_" else f"[{marks}]", f"[^{marks}]+"
         leading = [f"^({gap.join([part] * count)}){gap}.*$" for count in (1, 2, 3, 4)]

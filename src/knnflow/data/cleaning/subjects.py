@@ -8,6 +8,7 @@ from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from knnflow.data.cleaning.copies import link_copies
 from knnflow.data.cleaning.groups import first_of_group, is_linked, link_by, read_groups
@@ -22,7 +23,7 @@ from knnflow.data.cleaning.subject_keys import (
 )
 from knnflow.data.cleaning.verdicts import Category, Measurement, Unreadable, Verdict
 from knnflow.data.names import quote
-from knnflow.data.reading.cells import read_ids
+from knnflow.data.reading.cells import LARGEST_EXACT_INTEGER, read_ids
 from knnflow.data.reading.table import Table
 from knnflow.errors import UserError
 from knnflow.method.arrays import FloatArray, IntArray
@@ -30,7 +31,6 @@ from knnflow.method.arrays import FloatArray, IntArray
 _COLUMNS_AT_EACH_END = 50
 _COMPARED_FEATURES = 32
 _TALL = 8_000
-_LARGEST_EXACT_INTEGER = 2**53
 
 
 class Subjects(NamedTuple):
@@ -40,6 +40,8 @@ class Subjects(NamedTuple):
     pattern: str | None
     key: Key
     is_named: bool = False
+    is_filled_down: bool = False
+    """Whether only each subject's first row has its id, as when merged cells are saved as CSV."""
 
 
 class Rows(NamedTuple):
@@ -91,7 +93,10 @@ def _candidates(table: Table, verdicts: Mapping[int, Verdict], rows: Rows) -> It
                 or is_named_like_subject(table.names[position])
             )
             key = _number_key(verdict.values) if may_be_key else None
-            yield from _stems(table, position, are_numbers=True) if position in ends else ()
+            if position in ends:
+                yield from _stems(table, position, are_numbers=True)
+                if verdict.is_whole and _only_rises(verdict.values):
+                    yield from _filled_down(table, position)
         elif isinstance(verdict, Category):
             key = Key(verdict.codes, None) if len(verdict.levels) >= FEWEST_SUBJECTS else None
         elif isinstance(verdict, Unreadable) and verdict.cells.mean() < 0.05:
@@ -99,6 +104,7 @@ def _candidates(table: Table, verdicts: Mapping[int, Verdict], rows: Rows) -> It
         elif isinstance(verdict, Unreadable) or verdict.kind in ("identifier", "many_values"):
             key = text_key(read_ids(table.columns[position]))
             yield from _stems(table, position)
+            yield from _filled_down(table, position)
         else:
             key = None
         if key and key.repeats:
@@ -128,7 +134,7 @@ def _number_key(values: FloatArray) -> Key | None:
     is_filled = ~np.isnan(values)
     filled = values[is_filled]
     low, high = filled.min(), filled.max()
-    if high - low < FEWEST_SUBJECTS - 1 or max(-low, high) > _LARGEST_EXACT_INTEGER:
+    if high - low < FEWEST_SUBJECTS - 1 or max(-low, high) > LARGEST_EXACT_INTEGER:
         return None
     codes = np.full(len(values), -1)
     if high - low < 4 * len(values):  # Counting is several times faster than sorting.
@@ -143,6 +149,19 @@ def _number_key(values: FloatArray) -> Key | None:
 def _stems(table: Table, position: int, *, are_numbers: bool = False) -> Iterator[Subjects]:
     for pattern, key in find_stems(table.columns[position], are_numbers=are_numbers):
         yield Subjects(position, pattern, key)
+
+
+def _only_rises(values: FloatArray) -> bool:
+    first = values[:_TALL]
+    return bool((np.diff(first[~np.isnan(first)]) > 0).all())
+
+
+def _filled_down(table: Table, position: int) -> Iterator[Subjects]:
+    first = read_ids(table.columns[position][:_TALL])
+    ids = first.drop_null()
+    if first[0].is_valid and len(ids.unique()) == len(ids) <= len(first) / 1.5:
+        key = text_key(pc.fill_null_forward(read_ids(table.columns[position])))
+        yield Subjects(position, None, key, is_filled_down=True)
 
 
 def _accept(

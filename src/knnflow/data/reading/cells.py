@@ -16,7 +16,7 @@ MISSING_AMONG_NUMBERS = MISSING | {"none", "missing", "-", "--", "\u2013", "\u20
 NOT_DETERMINED = frozenset(["nd", "n.d.", "n.d", "n/d"])
 """Missing among numbers too, though they may also mean "not detected"."""
 
-_LARGEST_EXACT_INTEGER = 2**53
+LARGEST_EXACT_INTEGER = 2**53
 
 
 def is_text(column: pa.Array) -> bool:
@@ -32,7 +32,7 @@ def as_text(column: pa.Array) -> pa.Array:
     if pa.types.is_floating(column.type):
         is_whole = pc.and_(
             pc.equal(pc.floor(column), column),
-            pc.less(pc.abs(column), float(_LARGEST_EXACT_INTEGER)),
+            pc.less(pc.abs(column), float(LARGEST_EXACT_INTEGER)),
         )
         text = pc.if_else(is_whole, column.cast(pa.int64(), safe=False).cast(pa.string()), text)
     return text.fill_null("")
