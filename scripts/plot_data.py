@@ -7,15 +7,15 @@ from knnflow.data.stored.files import write_json
 from knnflow.data.stored.parquet import read_columns, read_matrix
 from knnflow.pipeline.inputs import study_of
 from knnflow.pipeline.job import Job, run_job
-from knnflow.report.figures.canvas import MOST_NAMES
-from knnflow.report.figures.importance import ranked_features, ranking_figure
-from knnflow.report.figures.saving import save_figures
-from knnflow.report.figures.table import (
+from knnflow.report.figures.exploration import (
     class_balance_figure,
     correlations_figure,
     distributions_figure,
     scatter_figure,
 )
+from knnflow.report.figures.importance import ranked_features, ranking_figure
+from knnflow.report.figures.saving import save_figures
+from knnflow.report.figures.subplots import MOST_NAMES
 
 
 def main(job: Job) -> None:

@@ -7,10 +7,10 @@ from knnflow.data.stored.parquet import read_columns, read_matrix
 from knnflow.method.protocol import Protocol
 from knnflow.pipeline.inputs import study_of
 from knnflow.pipeline.job import Job, run_job
+from knnflow.report.decision_regions import predict_regions
 from knnflow.report.figures.importance import ranked_features
 from knnflow.report.figures.regions import regions_2d_figure, regions_3d_figure
 from knnflow.report.figures.saving import save_figures
-from knnflow.report.regions import predict_regions
 from knnflow.report.rendering import render
 from knnflow.report.viewer import viewer_data
 from knnflow.report.views import Candidates

@@ -6,13 +6,13 @@ from knnflow.data.stored.parquet import read_columns
 from knnflow.method.protocol import Protocol
 from knnflow.pipeline.inputs import set_up, study_of
 from knnflow.pipeline.job import Job, run_job
-from knnflow.report.figures.canvas import Absent, Chart
 from knnflow.report.figures.cells import ScoredCells
 from knnflow.report.figures.heat_maps import grid_figure, grid_zoom_figure
 from knnflow.report.figures.importance import feature_frequency_figure, importance_figure
 from knnflow.report.figures.panels import panel_frequency_figure, panel_pairs_figure
 from knnflow.report.figures.profiles import error_profile_figure, k_sweep_figure
 from knnflow.report.figures.saving import save_figures
+from knnflow.report.figures.subplots import Absent, Chart
 
 
 def main(job: Job) -> None:

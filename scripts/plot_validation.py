@@ -6,9 +6,9 @@ from knnflow.method.protocol import Protocol
 from knnflow.pipeline.inputs import set_up, study_of
 from knnflow.pipeline.job import Job, run_job
 from knnflow.report.figures.confusion import confusion_figure
-from knnflow.report.figures.contrasts import read_contrasts
 from knnflow.report.figures.curves import precision_recall_figure, roc_figure
-from knnflow.report.figures.learning import learning_curve_figure
+from knnflow.report.figures.learning_curve import learning_curve_figure
+from knnflow.report.figures.one_vs_rest import read_one_vs_rest
 from knnflow.report.figures.panels import panel_sizes_figure
 from knnflow.report.figures.probabilities import calibration_figure, decision_curve_figure
 from knnflow.report.figures.saving import save_figures
@@ -20,7 +20,7 @@ def main(job: Job) -> None:
     files, settings, study = job.input, job.settings, study_of(job)
     protocol = set_up(Protocol, job, study)
     validation = study.validation(protocol.positive, settings["seed"])
-    contrasts, metrics = read_contrasts(files.predictions, validation), read_frame(files.metrics)
+    targets, metrics = read_one_vs_rest(files.predictions, validation), read_frame(files.metrics)
     cards = Scorecards.of(
         metrics, read_frame(files.comparisons), read_json(files.chosen)["delivered"]
     )
@@ -29,9 +29,9 @@ def main(job: Job) -> None:
         "confusion": confusion_figure(
             read_frame(files.confusion), validation, thresholded=thresholded
         ),
-        "roc": roc_figure(contrasts, validation),
-        "precision_recall": precision_recall_figure(contrasts, validation),
-        "calibration": calibration_figure(read_frame(files.calibration), contrasts, validation),
+        "roc": roc_figure(targets, validation),
+        "precision_recall": precision_recall_figure(targets, validation),
+        "calibration": calibration_figure(read_frame(files.calibration), targets, validation),
         "decision_curve": decision_curve_figure(
             read_frame(files.net_benefit), cards, metric, validation
         ),

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from knnflow.report.decision_regions import RegionPanels, Regions
 from knnflow.report.figures.outlines import classes_in_view, clear_class
 from knnflow.report.figures.points import point_style
-from knnflow.report.regions import RegionPanels, Regions
 
 
 def viewer_data(solids: RegionPanels) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from matplotlib.ticker import MaxNLocator
 
 from knnflow.method.objectives import OBJECTIVES
 from knnflow.phrases import counted, percent
-from knnflow.report.figures.canvas import Chart, legend_entry, panel_figure, show_as_percent
 from knnflow.report.figures.style import BLUE, PALE, VERMILION, styled
+from knnflow.report.figures.subplots import Chart, legend_entry, panel_figure, show_as_percent
 from knnflow.report.words import Summary, optimism_note, p_statement, search_label
 
 _MEAN: dict[str, Any] = {"color": BLUE, "linestyle": "-"}

@@ -5,15 +5,6 @@ import pandas as pd
 
 from knnflow.method.model_names import SELECTED
 from knnflow.phrases import counted
-from knnflow.report.figures.canvas import (
-    COLOUR_BAR_ROOM,
-    NARROW,
-    Chart,
-    add_colour_bar,
-    panel_figure,
-    show_as_percent,
-)
-from knnflow.report.figures.contrasts import validated_where
 from knnflow.report.figures.labels import (
     LETTERS_PER_INCH,
     LINE,
@@ -23,8 +14,17 @@ from knnflow.report.figures.labels import (
     text_width,
     wrap,
 )
+from knnflow.report.figures.one_vs_rest import validated_where
 from knnflow.report.figures.points import largest_classes
 from knnflow.report.figures.style import INK, styled
+from knnflow.report.figures.subplots import (
+    COLOUR_BAR_ROOM,
+    NARROW,
+    Chart,
+    add_colour_bar,
+    panel_figure,
+    show_as_percent,
+)
 from knnflow.report.words import leading_note
 from knnflow.validation.answers import Validation
 

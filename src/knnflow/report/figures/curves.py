@@ -8,20 +8,26 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from knnflow.method.arrays import FloatArray
-from knnflow.report.figures.canvas import Absent, Chart, legend_entry, panel_figure, show_as_shares
-from knnflow.report.figures.contrasts import Contrast, validated_where
+from knnflow.report.figures.one_vs_rest import OneVsRest, validated_where
 from knnflow.report.figures.style import PALE, PALETTE, REFERENCE, class_style, styled
+from knnflow.report.figures.subplots import (
+    Absent,
+    Chart,
+    legend_entry,
+    panel_figure,
+    show_as_shares,
+)
 from knnflow.report.words import leading_note
 from knnflow.validation.answers import Validation
 from knnflow.validation.curves import average_precision, precision_recall_points, roc_points
 
 _WEAKEST_NAMED = 5
-NO_CONTRAST = Absent("This curve needs validated rows both inside and outside a class.")
+ONE_SIDED = Absent("This curve needs validated rows both inside and outside a class.")
 
 
 @dataclass(frozen=True)
 class _Curve:
-    contrast: Contrast
+    target: OneVsRest
     x: FloatArray
     y: FloatArray
     area: float
@@ -29,16 +35,16 @@ class _Curve:
 
 
 @styled
-def roc_figure(contrasts: Sequence[Contrast], validation: Validation) -> Chart | Absent:
+def roc_figure(targets: Sequence[OneVsRest], validation: Validation) -> Chart | Absent:
     """Draw the positive class's ROC curve, or each class's against the rest."""
     curves = []
-    for contrast in contrasts:
-        x, y = roc_points(contrast.is_member, contrast.probability, validation.folds)
-        point = (contrast.is_called[:, ~contrast.is_member].mean(), contrast.recall)
+    for target in targets:
+        x, y = roc_points(target.is_member, target.probability, validation.folds)
+        point = (target.is_called[:, ~target.is_member].mean(), target.recall)
         if len(x):
-            curves.append(_Curve(contrast, x, y, float(np.trapezoid(y, x)), point))
+            curves.append(_Curve(target, x, y, float(np.trapezoid(y, x)), point))
     if not curves:
-        return NO_CONTRAST
+        return ONE_SIDED
     figure, axes = _curves_figure("ROC", curves, validation, "AUC", "The dotted line is chance.")
     axes.plot([0, 1], [0, 1], **REFERENCE)
     if validation.positive is None:
@@ -49,23 +55,21 @@ def roc_figure(contrasts: Sequence[Contrast], validation: Validation) -> Chart |
 
 
 @styled
-def precision_recall_figure(
-    contrasts: Sequence[Contrast], validation: Validation
-) -> Chart | Absent:
+def precision_recall_figure(targets: Sequence[OneVsRest], validation: Validation) -> Chart | Absent:
     """Draw the positive class's precision-recall curve, or each class's against the rest."""
     curves = []
-    for contrast in contrasts:
-        called, member = contrast.is_called, contrast.is_member
-        recall, precision = precision_recall_points(member, contrast.probability, validation.folds)
+    for target in targets:
+        called, member = target.is_called, target.is_member
+        recall, precision = precision_recall_points(member, target.probability, validation.folds)
         point = (
-            contrast.recall,
+            target.recall,
             called[:, member].sum() / called.sum() if called.any() else np.nan,
         )
         steps = np.repeat(np.r_[0.0, recall], 2)[1:-1], np.repeat(precision, 2)
         if len(recall):
-            curves.append(_Curve(contrast, *steps, average_precision(recall, precision), point))
+            curves.append(_Curve(target, *steps, average_precision(recall, precision), point))
     if not curves:
-        return NO_CONTRAST
+        return ONE_SIDED
     note = "AP is average precision."
     if validation.positive is not None:
         note += " The dotted line is chance: the class’s share of the rows."
@@ -73,7 +77,7 @@ def precision_recall_figure(
     if validation.positive is None:
         axes.set(xlabel="Recall", ylabel="Precision")
     else:
-        axes.axhline(curves[0].contrast.is_member.mean(), **REFERENCE)
+        axes.axhline(curves[0].target.is_member.mean(), **REFERENCE)
         axes.set(xlabel="Recall (sensitivity)", ylabel="Precision (PPV)")
     return figure
 
@@ -84,7 +88,7 @@ def _curves_figure(
     """Draw curves in their classes' styles; of more than there are hues, name only the weakest."""
     styles: dict[int, dict[str, Any]]
     if len(validation.classes) <= len(PALETTE) or validation.positive is not None:
-        styles = {index: class_style(curve.contrast.code) for index, curve in enumerate(curves)}
+        styles = {index: class_style(curve.target.code) for index, curve in enumerate(curves)}
     else:
         weakest = np.argsort([curve.area for curve in curves])[:_WEAKEST_NAMED].tolist()
         styles = {index: class_style(place) for place, index in enumerate(weakest)}
@@ -99,7 +103,7 @@ def _curves_figure(
         note=f"{note} Markers: the predictions as they were made.",
         legend=[
             legend_entry(
-                f"{curves[index].contrast.name} ({area_name} {curves[index].area:.3f})",
+                f"{curves[index].target.name} ({area_name} {curves[index].area:.3f})",
                 linestyle="-",
                 **style,
             )

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from knnflow.phrases import counted
-from knnflow.report.figures.canvas import absent_figure, panel_figure, show_as_percent
 from knnflow.report.figures.labels import name_rows, shorten, text_width
 from knnflow.report.figures.style import GREY, INK, PALE, class_colour, styled
+from knnflow.report.figures.subplots import absent_figure, panel_figure, show_as_percent
 from knnflow.report.words import leading_note
 
 if TYPE_CHECKING:

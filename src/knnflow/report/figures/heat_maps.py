@@ -14,7 +14,10 @@ from matplotlib.patches import Rectangle
 from knnflow.method.arrays import FloatArray
 from knnflow.method.grid import NAMED_AXES
 from knnflow.phrases import counted
-from knnflow.report.figures.canvas import (
+from knnflow.report.figures.cells import ScoredCells
+from knnflow.report.figures.labels import LINE, line_count, name_columns, name_rows, wrap
+from knnflow.report.figures.style import INK, VERMILION, styled
+from knnflow.report.figures.subplots import (
     COLOUR_BAR_ROOM,
     NARROW,
     Chart,
@@ -23,9 +26,6 @@ from knnflow.report.figures.canvas import (
     panel_figure,
     show_as_percent,
 )
-from knnflow.report.figures.cells import ScoredCells
-from knnflow.report.figures.labels import LINE, line_count, name_columns, name_rows, wrap
-from knnflow.report.figures.style import INK, VERMILION, styled
 from knnflow.report.words import cell_name, leading_note, variant_name
 
 _MOST_VARIANTS = 6

@@ -9,7 +9,9 @@ import numpy as np
 from knnflow.method.arrays import Columns
 from knnflow.method.ranking import RANKINGS
 from knnflow.phrases import counted
-from knnflow.report.figures.canvas import (
+from knnflow.report.figures.labels import name_rows, row_pitch, text_width, wrap_rows
+from knnflow.report.figures.style import BLUE, PALE, REFERENCE, styled
+from knnflow.report.figures.subplots import (
     MOST_NAMES,
     NARROW,
     Chart,
@@ -18,8 +20,6 @@ from knnflow.report.figures.canvas import (
     rows_figure,
     show_as_percent,
 )
-from knnflow.report.figures.labels import name_rows, row_pitch, text_width, wrap_rows
-from knnflow.report.figures.style import BLUE, PALE, REFERENCE, styled
 from knnflow.report.words import leading_note
 
 

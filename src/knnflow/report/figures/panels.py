@@ -10,16 +10,6 @@ from matplotlib.ticker import MaxNLocator
 from knnflow.method.model_names import model_title, panel_name
 from knnflow.method.objectives import OBJECTIVES
 from knnflow.phrases import counted
-from knnflow.report.figures.canvas import (
-    MOST_NAMES,
-    Absent,
-    Chart,
-    add_colour_bar,
-    legend_entry,
-    matrix_figure,
-    panel_figure,
-    show_as_percent,
-)
 from knnflow.report.figures.heat_maps import (
     box_entry,
     draw_box,
@@ -29,6 +19,16 @@ from knnflow.report.figures.heat_maps import (
 )
 from knnflow.report.figures.importance import frequency_figure
 from knnflow.report.figures.style import BLUE, GREEN, INK, PALE, VERMILION, styled
+from knnflow.report.figures.subplots import (
+    MOST_NAMES,
+    Absent,
+    Chart,
+    add_colour_bar,
+    legend_entry,
+    matrix_figure,
+    panel_figure,
+    show_as_percent,
+)
 from knnflow.report.words import leading_note
 
 _BEST: dict[str, Any] = {"color": BLUE, "marker": "o", "linestyle": "-"}

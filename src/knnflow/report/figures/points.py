@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 
 from knnflow.method.arrays import FloatArray, IntArray
 from knnflow.method.dataset import Dataset
-from knnflow.report.figures.canvas import MOST_NAMES, legend_entry
 from knnflow.report.figures.style import PALE, class_style
+from knnflow.report.figures.subplots import MOST_NAMES, legend_entry
 
 MOST_POINTS = 1500
 FEWEST_OF_A_CLASS = 25

@@ -11,7 +11,11 @@ from matplotlib.patches import Patch
 
 from knnflow.method.arrays import FloatArray
 from knnflow.method.model_names import SELECTED
-from knnflow.report.figures.canvas import (
+from knnflow.report.figures.curves import ONE_SIDED
+from knnflow.report.figures.labels import LINE, line_count, wrap
+from knnflow.report.figures.one_vs_rest import OneVsRest, validated_where
+from knnflow.report.figures.style import BAND, BLUE, GREY, INK, REFERENCE, VERMILION, styled
+from knnflow.report.figures.subplots import (
     MOST_NAMES,
     Absent,
     Chart,
@@ -20,10 +24,6 @@ from knnflow.report.figures.canvas import (
     show_as_percent,
     show_as_shares,
 )
-from knnflow.report.figures.contrasts import Contrast, validated_where
-from knnflow.report.figures.curves import NO_CONTRAST
-from knnflow.report.figures.labels import LINE, line_count, wrap
-from knnflow.report.figures.style import BAND, BLUE, GREY, INK, REFERENCE, VERMILION, styled
 from knnflow.report.scorecards import Scorecards
 from knnflow.report.words import leading_note
 from knnflow.validation.answers import Validation
@@ -41,28 +41,28 @@ _READING = (
 
 @styled
 def calibration_figure(
-    curve: pd.DataFrame, contrasts: Sequence[Contrast], validation: Validation
+    curve: pd.DataFrame, targets: Sequence[OneVsRest], validation: Validation
 ) -> Chart | Absent:
     """Compare probabilities with how often they come true.
 
     `curve` is the positive class's. Without one, the classes most often missed each get their own,
     since one curve for the winning class would hide a class that never wins.
     """
-    if not contrasts:
-        return NO_CONTRAST
+    if not targets:
+        return ONE_SIDED
     title = f"Calibration {validated_where(validation)}"
     legend = [
         legend_entry("Smooth curve", color=BLUE, linestyle="-"),
         Patch(color=BAND, label="Pointwise 95% interval"),
     ]
     if validation.positive is not None:
-        [contrast] = contrasts
-        note = f"Probabilities of “{contrast.name}”. {_READING}"
+        [target] = targets
+        note = f"Probabilities of “{target.name}”. {_READING}"
         figure, (axes,) = panel_figure(title, note=note, legend=legend, right=0.6)
-        _draw_calibration(axes, curve, contrast.probability)
+        _draw_calibration(axes, curve, target.probability)
         return figure
 
-    shown = sorted(contrasts, key=lambda contrast: contrast.recall)[:MOST_CALIBRATED]
+    shown = sorted(targets, key=lambda target: target.recall)[:MOST_CALIBRATED]
     rows = np.arange(0, len(validation.labels), -(-len(validation.labels) // MOST_CALIBRATION_ROWS))
     among = f" among the {MOST_NAMES} largest" if len(validation.classes) > MOST_NAMES else ""
     names = [wrap(f"{c.name} ({c.recall:.0%} found)", 26) for c in shown]
@@ -81,9 +81,9 @@ def calibration_figure(
         top=0.12 + LINE * line_count(names),
     )
     sample = validation if len(rows) == len(validation.labels) else validation.take(rows)
-    for axes, contrast, name in zip(panels, shown, names, strict=True):
-        probability = contrast.probability[:, rows]
-        own = calibration_curve(replace(sample, positive=contrast.code), probability)
+    for axes, target, name in zip(panels, shown, names, strict=True):
+        probability = target.probability[:, rows]
+        own = calibration_curve(replace(sample, positive=target.code), probability)
         _draw_calibration(axes, pd.DataFrame(own), probability)
         axes.locator_params(nbins=3)
         axes.set_title(name, size=8)

@@ -10,15 +10,15 @@ from knnflow.method.grid import NAMED_AXES, Cell
 from knnflow.method.objectives import OBJECTIVES
 from knnflow.method.voting import WEIGHTINGS
 from knnflow.phrases import counted
-from knnflow.report.figures.canvas import (
+from knnflow.report.figures.cells import ScoredCells
+from knnflow.report.figures.style import BAND, BLUE, GREY, VERMILION, blend, class_style, styled
+from knnflow.report.figures.subplots import (
     Chart,
     legend_entry,
     panel_figure,
     show_as_counts,
     show_as_percent,
 )
-from knnflow.report.figures.cells import ScoredCells
-from knnflow.report.figures.style import BAND, BLUE, GREY, VERMILION, blend, class_style, styled
 from knnflow.report.words import variant_name
 
 _MEAN: dict[str, Any] = {"color": BLUE, "linestyle": "-", "marker": "o", "zorder": 3}

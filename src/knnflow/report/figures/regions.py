@@ -10,12 +10,12 @@ from matplotlib.colors import to_rgb
 from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
-from knnflow.report.figures.canvas import NARROW, WIDE, Absent, Chart, panel_figure
+from knnflow.report.decision_regions import RegionPanels, Regions
 from knnflow.report.figures.labels import name_axis, shorten, wrap
 from knnflow.report.figures.outlines import classes_in_view, outline, shaded_classes
 from knnflow.report.figures.points import draw_points, point_style
 from knnflow.report.figures.style import GREY, INK, PALETTE, blend, styled
-from knnflow.report.regions import RegionPanels, Regions
+from knnflow.report.figures.subplots import NARROW, WIDE, Absent, Chart, panel_figure
 from knnflow.report.views import Dimension
 
 _MOST_LEVELS_NAMED = 6

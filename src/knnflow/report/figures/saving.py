@@ -11,8 +11,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from knnflow.report.figures.canvas import Absent, Chart, absent_figure
 from knnflow.report.figures.style import save_figure, styled
+from knnflow.report.figures.subplots import Absent, Chart, absent_figure
 
 PRINT_DPI = 300
 # CSS pixels to the inch: where 9-point text matches the page's, and where it is still legible.

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from knnflow.method.model_names import SELECTED
-from knnflow.report.figures.canvas import MOST_NAMES, Absent, Chart, rows_figure, show_as_percent
-from knnflow.report.figures.contrasts import validated_where
+from knnflow.report.figures.one_vs_rest import validated_where
 from knnflow.report.figures.style import BLUE, PALE, REFERENCE, styled
+from knnflow.report.figures.subplots import MOST_NAMES, Absent, Chart, rows_figure, show_as_percent
 from knnflow.report.words import leading_note
 from knnflow.validation.answers import Validation
 from knnflow.validation.metrics import METRICS

@@ -12,7 +12,7 @@ from knnflow.validation.answers import Validation
 
 
 @dataclass(frozen=True)
-class Contrast:
+class OneVsRest:
     """One class against the rest. The model's answers are repeats x rows."""
 
     name: str
@@ -27,10 +27,10 @@ class Contrast:
         return float(self.is_called[:, self.is_member].mean())
 
 
-def read_contrasts(predictions: Path, validation: Validation) -> list[Contrast]:
-    """Read the positive class's contrast, or else those of the largest classes.
+def read_one_vs_rest(predictions: Path, validation: Validation) -> list[OneVsRest]:
+    """Set the positive class against the rest, or else each of the largest classes.
 
-    There is none for a class that has none of the validated rows, or all.
+    A class that has none of the validated rows, or all, is left out.
     """
     labels, classes, file = validation.labels, validation.classes, pq.ParquetFile(predictions)
     codes = [validation.positive]
@@ -40,7 +40,7 @@ def read_contrasts(predictions: Path, validation: Validation) -> list[Contrast]:
     wanted = {code: f"{kind}_{classes[code]}" for code in codes if code is not None}
     table = file.read(["predicted", *wanted.values()], use_threads=False).to_pandas()
     return [
-        Contrast(
+        OneVsRest(
             classes[code],
             code,
             labels == code,

@@ -10,7 +10,18 @@ from knnflow.data.stored.study import Study
 from knnflow.method.arrays import BoolArray, FloatArray
 from knnflow.method.dataset import Dataset
 from knnflow.phrases import counted
-from knnflow.report.figures.canvas import (
+from knnflow.report.figures.labels import name_axis
+from knnflow.report.figures.points import (
+    MOST_LEVELS,
+    ClassKey,
+    choose_points,
+    draw_points,
+    feature_values,
+    largest_classes,
+    points_note,
+)
+from knnflow.report.figures.style import INK, PALE, class_colour, styled
+from knnflow.report.figures.subplots import (
     MOST_NAMES,
     NARROW,
     WIDE,
@@ -23,17 +34,6 @@ from knnflow.report.figures.canvas import (
     rows_figure,
     show_as_percent,
 )
-from knnflow.report.figures.labels import name_axis
-from knnflow.report.figures.points import (
-    MOST_LEVELS,
-    ClassKey,
-    choose_points,
-    draw_points,
-    feature_values,
-    largest_classes,
-    points_note,
-)
-from knnflow.report.figures.style import INK, PALE, class_colour, styled
 from knnflow.report.words import leading_note
 
 _LEADING_PAIRS = ((0, 1), (0, 2), (1, 2), (0, 3))

@@ -4,8 +4,8 @@ import pandas as pd
 from matplotlib.ticker import NullLocator
 
 from knnflow.method.objectives import OBJECTIVES
-from knnflow.report.figures.canvas import Absent, Chart, panel_figure, show_as_percent
 from knnflow.report.figures.style import BAND, BLUE, styled
+from knnflow.report.figures.subplots import Absent, Chart, panel_figure, show_as_percent
 from knnflow.validation.learning_curve import more_rows_would_help
 
 _VERDICTS = {
