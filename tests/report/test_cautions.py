@@ -78,7 +78,7 @@ def test_a_sound_study_has_no_caution(given):
     [
         ({"missed": 60}, "missed_cases", 'missed 60 of 200 "ill" rows (30%)'),
         ({"alarms": 60}, "false_alarms", '60 of 200 other rows were called "ill", so 25%'),
-        ({"others": 4000, "alarms": 270, "missed": 0}, "false_alarms", "so 57% of those calls"),
+        ({"others": 4000, "alarms": 270, "missed": 0}, "false_alarms", "so 57% of all positive"),
         ({"cases": 40, "missed": 4, "alarms": 4}, "few_events", '40 rows with "ill"'),
         ({"others": 40, "missed": 4, "alarms": 4}, "few_events", '40 rows without "ill"'),
         ({"missed": 0, "alarms": 0}, "suspected_leak", "no mistake"),

@@ -1,51 +1,40 @@
+"""The figures of the table and the search, and how any figure is lettered and saved."""
+
+import base64
+import io
+
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.text import Text
+from drawing import assert_inside, random_study, texts
 from numpy.testing import assert_allclose
 from PIL import Image
 from studies import summary_of
 
-from knnflow.data.stored.study import Study
-from knnflow.errors import UserError
-from knnflow.report.figures.confusion import confusion_figure
-from knnflow.report.figures.curves import roc_figure
+from knnflow.report.figures.cells import ScoredCells
 from knnflow.report.figures.explanation import explanation_figure
-from knnflow.report.figures.features import ranking_figure
-from knnflow.report.figures.grid import grid_figure, grid_zoom_figure
-from knnflow.report.figures.outlines import outline
-from knnflow.report.figures.points import MOST_POINTS, choose_points
-from knnflow.report.figures.profiles import error_profile_figure
-from knnflow.report.figures.style import class_style, save_figure, save_figures
-from knnflow.report.figures.table import (
+from knnflow.report.figures.exploration import (
     class_balance_figure,
     correlations_figure,
     pairwise_correlations,
     scatter_figure,
 )
-from knnflow.report.grid import read_cells
-from knnflow.report.regions import predict_atlas
-from knnflow.report.views import View, choose_views
+from knnflow.report.figures.heat_maps import grid_figure, grid_zoom_figure
+from knnflow.report.figures.importance import importance_figure, ranking_figure
+from knnflow.report.figures.labels import wrap_distinctly
+from knnflow.report.figures.points import MOST_POINTS, choose_points
+from knnflow.report.figures.profiles import error_profile_figure
+from knnflow.report.figures.saving import save_figures
+from knnflow.report.figures.style import class_style, save_figure
+from knnflow.report.figures.subplots import Absent
 
 AWKWARD = ["$x^2$", r"$\oops$", "<script>", "_name", "Plutôt"]
-MODEL = {"scaling": "minmax", "distance": "euclidean", "weights": "uniform"}
 
 
-def random_study(features, classes, n_rows=120):
-    rows = np.arange(n_rows)
-    values = np.random.default_rng(0).normal(size=(n_rows, len(features)))
-    return Study(rows + 1, rows % len(classes), classes, rows, features, values, rows % 7 > 1)
-
-
-def texts(figure):
-    return [text.get_text().replace("\n", " ") for text in figure.findobj(Text)]
-
-
-@pytest.fixture
-def summary(wisconsin_results):
-    return summary_of(wisconsin_results)
+def cells_of(results, optimistic=False):
+    table = pd.read_parquet(results / "aggregate/mean_error.parquet")
+    return ScoredCells(table, "error", 1000, optimistic)
 
 
 def test_users_names_are_drawn_as_typed(tmp_path):
@@ -81,18 +70,24 @@ def test_26_classes_all_look_different():
 def test_long_names_of_many_classes_and_features_stay_inside_the_figure(draw):
     names = [f"A VERY LONG NAME, AS A QUESTIONNAIRE WOULD HAVE IT, {n:04}" for n in range(2000)]
     figure = draw(random_study(names, names[:26]))
-    renderer = FigureCanvasAgg(figure).get_renderer()
-    figure.draw(renderer)
-    named = [text for text in figure.findobj(Text) if "VERY LONG" in text.get_text()]
-    assert 26 <= len(named) <= 60
-    for text in named + figure.texts:
-        assert all(figure.bbox.contains(*at) for at in text.get_window_extent(renderer).corners())
+    assert 26 <= sum("VERY LONG" in text for text in texts(figure)) <= 60
+    assert_inside(figure)
 
 
-def test_a_misspelt_pair_is_refused_by_its_setting():
-    study = random_study(["area", "radius"], ["x", "y"])
-    with pytest.raises(UserError, match=r"plots\.pairs"):
-        scatter_figure(study, study.features, [["area", "raduis"]])
+@pytest.mark.parametrize(
+    ("names", "length", "expected"),
+    [
+        (["short", "a name of middling length"], 11, ["short", "a nam…ength"]),
+        (
+            [f"carcinoma, type {n} with nodes involved" for n in (1, 12)],
+            14,
+            ["…type 1 with…", "…type 12 with…"],
+        ),
+        ([f"{'x' * 30}{n}{'y' * 30}" for n in (1, 2)], 10, ["…xxxxxx1y…", "…xxxxxx2y…"]),
+    ],
+)
+def test_a_name_that_must_be_cut_keeps_what_tells_it_from_the_others(names, length, expected):
+    assert wrap_distinctly(names, length) == expected
 
 
 def test_correlations_equal_pandas_with_missing_and_constant_columns():
@@ -111,84 +106,40 @@ def test_a_large_table_is_sampled_and_says_so():
 
 
 def test_an_infinite_score_gets_a_full_bar_that_says_so():
-    figure = ranking_figure(
-        [
-            {"ranking": "anova", "rank": rank, "feature": f"f{rank}", "score": score}
-            for rank, score in enumerate([np.inf, 5.0, 0.0], start=1)
-        ]
-    )
+    columns = {"ranking": ["anova"] * 3, "rank": [1, 2, 3], "feature": ["a", "b", "c"]}
+    columns["score"] = [np.inf, 5.0, 0.0]
+    figure = ranking_figure({name: np.array(values) for name, values in columns.items()})
     assert figure.axes[0].patches[0].get_width() == figure.axes[0].get_xlim()[1]
     assert "infinite " in texts(figure)
 
 
-@pytest.mark.parametrize("draw", [grid_figure, grid_zoom_figure])
-def test_the_grid_boxes_the_chosen_cell(wisconsin_results, summary, draw):
-    axes = draw(read_cells(wisconsin_results, summary), summary).axes[0]
-    column, row = axes.patches[0].get_center()
-    assert axes.get_xticklabels()[round(column)].get_text() == str(
-        summary["selected"]["n_features"]
-    )
-    assert axes.get_yticklabels()[round(row)].get_text() == str(summary["selected"]["k"])
-    assert axes.collections[0].get_array()[round(row), round(column)] == summary["cv_error"]
+def test_a_category_leans_by_the_sum_of_its_levels():
+    shares = {"age": 0.4, "pain=none": 0.25, "pain=sharp": 0.35}
+    recipes = {feature: {"column": feature.partition("=")[0]} for feature in shares}
+    (axes,) = importance_figure(shares, recipes).axes
+    assert texts(axes)[:2] == ["pain", "age"]
+    assert [bar.get_width() for bar in axes.patches] == pytest.approx([0.6, 0.4])
+
+
+@pytest.mark.parametrize(("draw", "decimals"), [(grid_figure, 1), (grid_zoom_figure, 2)])
+def test_the_grid_numbers_every_cell_and_boxes_the_chosen_one(wisconsin_results, draw, decimals):
+    summary, axes = summary_of(wisconsin_results), draw(cells_of(wisconsin_results)).axes[0]
+    written = {text.get_position(): text.get_text() for text in axes.texts}
+    column, row = axes.patches[0].get_center().round()
+    assert written[column, -0.015] == str(summary["selected"]["n_features"])
+    assert written[-0.015, row] == str(summary["selected"]["k"])
+    assert written[column, row] == f"{100 * summary['cv_error']:.{decimals}f}"
+    for (down, across), mean in np.ndenumerate(axes.collections[0].get_array()):
+        assert written[across, down] == f"{100 * mean:.{decimals}f}"
 
 
 @pytest.mark.parametrize(
-    "draw", [grid_figure, grid_zoom_figure, lambda *given: error_profile_figure(*given, "k")]
+    "draw", [grid_figure, grid_zoom_figure, lambda cells: error_profile_figure(cells, "k")]
 )
 @pytest.mark.parametrize("optimistic", [False, True])
-def test_errors_are_labelled_optimistic_when_they_are(wisconsin_results, summary, draw, optimistic):
-    figure = draw(read_cells(wisconsin_results, summary), summary | {"optimistic": optimistic})
+def test_errors_are_labelled_optimistic_when_they_are(wisconsin_results, draw, optimistic):
+    figure = draw(cells_of(wisconsin_results, optimistic))
     assert any("(optimistic)" in text for text in texts(figure)) == optimistic
-
-
-def test_true_classes_run_down_the_confusion_matrix():
-    confusion = [{"model": "selected", "label": "a", "predicted": "b", "count": 7}]
-    figure = confusion_figure(confusion, {"classes": {"a": 7, "b": 1}, "threshold": None})
-    (seven,) = (text for text in figure.axes[0].texts if text.get_text() == "7")
-    assert seven.get_position() == (1, 0)
-    assert figure.axes[0].get_ylabel() == "True class"
-
-
-def test_a_curve_that_cannot_exist_is_replaced_by_the_reason():
-    only_a = np.array(["a", "a"], dtype=object)
-    predictions = {"label": only_a, "predicted": only_a, "share_b": np.zeros(2)}
-    figure = roc_figure(predictions, {"classes": {"a": 9, "b": 1}, "positive": "b"})
-    assert not figure.axes
-    assert "needs hold-out rows" in texts(figure)[0]
-
-
-def test_regions_lie_where_the_classes_do_in_original_units():
-    study = random_study(["a", "b"], ["high", "low"], n_rows=400)
-    study.values[:, 1] = 500 + 100 * study.values[:, 1]
-    study.labels[:] = study.values[:, 1] < 500
-    view = View("2d", ["b", "a"], 1, **MODEL)
-    (regions,) = predict_atlas(study, [view], "", vote_ties="nearest").panels
-    b_of_boxes = regions.to_units(np.indices(regions.predicted.shape).T).T[0]
-    assert np.mean(regions.predicted == (b_of_boxes < 500)) > 0.95
-
-
-def test_regions_use_the_compare_sets_that_fit_and_otherwise_the_leading_features():
-    study = random_study(["a", "b", "c", "d"], ["x", "y"])
-    given = {
-        "ranked": ["d", "c", "b", "a"],
-        "selected": MODEL | {"n_features": 4, "k": 7},
-        "compare": [MODEL | {"name": "2d", "features": ["a", "c"], "k": [3, "sqrt"]}],
-    }
-    views, note = choose_views(study, 2, **given)
-    assert [(view.features, view.k) for view in views] == [(["a", "c"], 3), (["a", "c"], 11)]
-    assert "compare" in note
-    views, note = choose_views(study, 3, **given)
-    assert [(view.features, view.k) for view in views] == [(["d", "c", "b"], 7)]
-    assert "not the chosen model" in note
-
-
-def test_an_outline_has_no_inner_sides():
-    inside = np.zeros((4, 4, 4), dtype=bool)
-    inside[0:2, 1, 3] = True
-    faces = outline(inside)
-    assert len(faces) == 10
-    assert faces.min(axis=(0, 1)).tolist() == [0, 1, 3]
-    assert faces.max(axis=(0, 1)).tolist() == [2, 2, 4]
 
 
 def test_an_explanation_shows_a_dozen_cases_and_says_so():
@@ -205,10 +156,14 @@ def test_an_explanation_shows_a_dozen_cases_and_says_so():
     assert "$x^2$ = missing (2)" in drawn
 
 
-def test_a_vector_format_is_written_beside_the_png(tmp_path):
-    (tmp_path / "plots").mkdir()
+def test_files_follow_the_settings_while_the_page_gets_print_resolution(tmp_path):
     figure = class_balance_figure(random_study(["a"], ["x", "y"]))
-    save_figures({"classes": figure}, tmp_path.joinpath, {"plots.format": "pdf", "plots.dpi": 50})
-    assert (tmp_path / "plots/classes.pdf").read_bytes().startswith(b"%PDF")
-    with Image.open(tmp_path / "plots/classes.png") as image:
-        assert image.width == 50 * figure.get_figwidth()
+    paths = [tmp_path / name for name in ("classes.png", "classes.pdf", "roc.png")]
+    index = save_figures({"classes": figure, "roc": Absent("No curve.")}, paths, 50)
+    assert list(index) == ["classes"]
+    assert paths[1].read_bytes().startswith(b"%PDF")
+    assert paths[2].exists()
+    embedded = io.BytesIO(base64.b64decode(index["classes"]["src"].partition(",")[2]))
+    for file, dpi in ((paths[0], 50), (embedded, 300)):
+        with Image.open(file) as image:
+            assert image.width == dpi * figure.get_figwidth()

@@ -106,7 +106,7 @@ def test_users_text_stays_text_and_whole(awkward_results, visit):
     assert page.locator("b, i").count() == 0
     assert POSITIVE in page.inner_text(".answer")
     assert POSITIVE in page.text_content(".viewer")
-    assert NEGATIVE in page.text_content("#table-classes")
+    assert NEGATIVE in page.text_content("#table-confusion")
     assert all(name in page.text_content("#table-characteristics") for name in FEATURES)
 
 
@@ -156,6 +156,38 @@ def test_the_three_feature_view_turns_and_switches(awkward_results, visit):
         act()
         drawings.add(canvas.evaluate("(canvas) => canvas.toDataURL()"))
     assert len(drawings) == 5
+
+
+def test_the_three_feature_view_hides_a_class_and_resets_also_after_back(awkward_results, visit):
+    page = visit(awkward_results / "plots/regions_3d.html")
+
+    def state():
+        switches = page.locator("input").evaluate_all("(all) => all.map((box) => box.checked)")
+        return switches, page.locator("canvas").evaluate("(canvas) => canvas.toDataURL()")
+
+    first = state()
+    for name in ("points", "regions"):
+        page.uncheck(f"[name={name}]")
+    _, empty = state()
+    page.click("text=Reset")
+    assert state() == first
+    for switch in page.locator("[name=class]").all():
+        switch.uncheck()
+    assert state()[1] == empty != first[1]
+    left = state()
+    page.goto("data:text/html,elsewhere")
+    page.go_back()
+    assert state() in (first, left)
+
+
+def test_the_built_in_page_is_short_even_unfolded_and_leads_with_validation(
+    wisconsin_results, visit
+):
+    page = visit(wisconsin_results / "report.html")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.evaluate(UNFOLD)
+    assert page.locator("#validation").bounding_box()["y"] < 800
+    assert page.evaluate("document.documentElement.scrollHeight") <= 16_700
 
 
 def test_the_page_holds_no_id_group_or_folder(awkward_results):

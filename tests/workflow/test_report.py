@@ -105,7 +105,7 @@ def test_balanced_error_leads_and_is_set_against_the_baselines_own(folds):
     balanced = folds.metrics.query("metric == 'balanced_error'").set_index("model")["value"]
     best = balanced[["rule_of_thumb", "logistic_regression", "linear_svm", "random_forest"]].min()
     answer, lines = words(folds, "answer"), headline(folds.summary)
-    assert f"balanced error in “outcome” was {percent(balanced['selected'])}" in answer[:150]
+    assert f"error in predicting “outcome” was {percent(balanced['selected'])}" in answer[:150]
     assert f"had a balanced error of {percent(best)}" in answer
     scores = [line for line in lines if "95% interval" in line]
     assert scores[0].startswith(f"Balanced error: {percent(balanced['selected'])}")
@@ -143,7 +143,7 @@ def test_the_delivered_model_is_listed_once(folds):
         ("extras", "its threshold included"),
         ("extras", "min-max or robust scaling"),
         ("holdout extras", "McNemar’s exact test"),
-        ("folds", "for the overlap of the folds"),
+        ("folds", "Repeats were not counted as new rows"),
         ("holdout folds extras", "Missing values (1 of 540)"),
     ],
 )
@@ -170,6 +170,23 @@ def test_every_misclassified_row_is_listed_with_how_often(folds):
     assert listed["times_wrong"].is_monotonic_decreasing
 
 
+def test_a_few_missed_cases_are_not_lost_among_many_false_alarms(holdout):
+    wrong = pd.DataFrame({"row": range(100), "label": "No", "predicted": "Yes"})
+    wrong.loc[98:, ["label", "predicted"]] = ["Yes", "No"]
+    shown = words(replace(holdout, predictions=wrong), "table-misclassified")
+    assert re.findall(r"(\d+) Yes No", shown) == ["98", "99"]
+
+
+def test_the_methods_say_where_only_a_subgroup_needed_another_interval(extras):
+    lines = extras.subgroups.assign(interval="wilson").query("metric == 'error'")
+    said = methods(replace(extras, subgroups=lines))["Intervals and tests"]
+    assert "In some subgroups" not in said
+    said = methods(replace(extras, subgroups=lines.assign(interval="normal")))[
+        "Intervals and tests"
+    ]
+    assert "In some subgroups, 95% intervals (error) came from the normal" in said
+
+
 def test_hard_rows_are_those_wrong_more_often_than_right_the_surest_first(holdout):
     rows = pd.DataFrame([(0, 0), (5, 10), (6, 10), (2, 2), (9, 9)])
     rows = rows.set_axis(["times_wrong", "times_scored"], axis=1).assign(row=range(5), label="No")
@@ -185,7 +202,17 @@ def test_every_cell_of_the_grid_has_its_number(holdout):
 def test_the_variables_are_described_by_class_with_their_gaps(holdout):
     bmi = patients().query("outcome == 'No'")["bmi"]
     low, median, high = (f"{x:.4g}".replace("-", "−") for x in bmi.quantile([0.25, 0.5, 0.75]))
-    assert f"{median} ({low} to {high}) 1 missing" in words(holdout, "table-characteristics")
+    table = words(holdout, "table-characteristics")
+    assert f"{median} ({low} to {high})" in table
+    assert "bmi missing 1 1 0" in table
+
+
+def test_a_categorys_gaps_are_counted_once_and_not_at_each_level(holdout):
+    lines = holdout.characteristics.copy()
+    lines.loc[lines["variable"] == "smoker", "missing"] = 2
+    table = words(replace(holdout, characteristics=lines), "table-characteristics")
+    assert table.count("smoker:") > 1
+    assert re.findall(r"(\w+) missing (\d+)", table) == [("bmi", "1"), ("smoker", "2")]
 
 
 def test_a_subgroups_sensitivity_comes_with_its_counts(extras):
@@ -252,6 +279,8 @@ def test_many_classes_and_variables_are_shown_in_part(tmp_path):
     assert "Showing 20 of 25" in words(study)
     assert "Showing 40 of 45" in words(study)
     assert len(download(study, "classes")) == 2 * 25
+    picture = {"src": "", "alt": "", "width": 1, "height": 1, "min_width": 1}
+    assert 'download="calibration.png"' in report_page(study, {"calibration": picture}, {})
     assert "missed_classes" in {finding["kind"] for finding in study.summary["findings"]}
 
 

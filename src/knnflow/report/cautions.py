@@ -89,7 +89,7 @@ def _false_alarms(evidence: Evidence) -> str | None:
     return (
         f"False alarms: {about(cleared['total'] - cleared['count'])} of {cleared['total']:,.0f} "
         f"other rows were called {quote(summary['positive'])}, so {1 - calls['value']:.0%} of "
-        "those calls were wrong."
+        "all positive calls were wrong."
     )
 
 

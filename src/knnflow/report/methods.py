@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from math import prod
 
-import pandas as pd
-
 from knnflow.method.baseline_budget import THRESHOLD_FOLDS, baselines_method
 from knnflow.method.grid import NAMED_AXES
 from knnflow.method.learned.description import methods_sentences
-from knnflow.method.model_names import SELECTED
 from knnflow.method.objectives import OBJECTIVES
 from knnflow.method.panel.result import PanelFacts
 from knnflow.method.selection import RULES
 from knnflow.method.splits import MOST_AUTO_SCORED
 from knnflow.method.voting import TIE_RULES
 from knnflow.phrases import counted, percent
+from knnflow.report.methods_statistics import further_analyses, intervals_and_tests
 from knnflow.report.results import FinishedStudy
 from knnflow.report.words import (
     Summary,
@@ -25,9 +23,6 @@ from knnflow.report.words import (
     variant_name,
     varied_axes,
 )
-from knnflow.validation.curves import NET_BENEFIT_METHOD
-from knnflow.validation.learning_curve import LEARNING_CURVE_METHOD
-from knnflow.validation.methods_text import describe_intervals, describe_tests
 
 MOST_CLASSES_NAMED, MOST_VALUES_NAMED = 8, 15
 _SET_ASIDE = {
@@ -46,7 +41,9 @@ def methods(study: FinishedStudy) -> dict[str, str]:
     paragraphs["Calling a class"] = _calling(summary)
     for kind, describe in models.items():
         paragraphs[f"{kind.capitalize()} model, for comparison"] = describe(summary)
-    paragraphs |= {"Baselines": _baselines(summary), "Statistics": _statistics(study)}
+    paragraphs["Baselines"] = _baselines(summary)
+    paragraphs["Intervals and tests"] = intervals_and_tests(study)
+    paragraphs["Further analyses"] = further_analyses(study)
     return {heading: " ".join(text) for heading, text in paragraphs.items() if text}
 
 
@@ -212,30 +209,3 @@ def _baselines(summary: Summary) -> list[str]:
             f"threshold, chosen in {THRESHOLD_FOLDS} inner folds of the training rows."
         )
     return sentences
-
-
-def _statistics(study: FinishedStudy) -> list[str]:
-    summary, cards = study.summary, study.cards
-    delivered = study.metrics[study.metrics["model"] == SELECTED]
-    lines = pd.concat([delivered, study.metrics, study.subgroups])[["metric", "interval"]]
-    sentences = [
-        *describe_intervals(lines.drop_duplicates().to_dict("records")),
-        *describe_tests(card.comparison for card in cards.others),
-        *([NET_BENEFIT_METHOD] if len(study.net_benefit) else []),
-        *([LEARNING_CURVE_METHOD] if len(study.learning_curve) else []),
-    ]
-    if columns := [f"“{name}”" for name in study.subgroups["column"].unique()]:
-        sentences.append(f"Results were broken down by {listed(columns)}.")
-    if nested := summary["nested"]:
-        sentences.append(
-            f"As a nested check, every step to the delivered kind of model"
-            f"{', its threshold included,' if summary['threshold'] else ''} was repeated within "
-            f"{counted(nested['repeats'], 'further split')} of the training rows."
-        )
-    if test := summary["permutations"]:
-        sentences.append(
-            f"The plain search was repeated on {counted(test['repeats'], 'permutation')} of the "
-            f"labels{', by group,' if summary['grouped'] else ''} to test it against chance."
-        )
-    version, seed = summary["provenance"]["versions"]["knnflow"], summary["provenance"]["seed"]
-    return [*sentences, f"The analysis used knnflow {version} with seed {seed}."]

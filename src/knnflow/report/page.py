@@ -67,7 +67,8 @@ def report_page(study: FinishedStudy, pictures: Mapping[str, Any], viewer: Any) 
 def page_tables(study: FinishedStudy) -> Iterator[Table]:
     """Make every table that applies to a study. One with no rows is not shown."""
     yield performance_table(study)
-    yield classes_table(study)
+    if len(study.summary["classes"]) > 2:  # of two, these are the rates and predictive values
+        yield classes_table(study)
     yield confusion_table(study)
     yield subgroups_table(study)
     yield misclassified_table(study)

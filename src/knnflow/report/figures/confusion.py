@@ -12,7 +12,7 @@ from knnflow.report.figures.labels import (
     name_columns,
     name_rows,
     text_width,
-    wrap,
+    wrap_distinctly,
 )
 from knnflow.report.figures.one_vs_rest import validated_where
 from knnflow.report.figures.points import largest_classes
@@ -50,11 +50,13 @@ def confusion_figure(
     few, side = len(shown) <= _FEW, min(max(2.0, 0.4 * len(shown)), 5.2)
     cell = side / len(shown)
     lines_each = int(np.clip(cell / LINE, 1, 6))
-    names = [wrap(name, max(LETTERS_PER_INCH, 36 // lines_each), lines_each) for name in names]
-    room = text_width(names)
+    # Rows have whole names where they can. Columns repeat their order, so theirs may be cut.
+    length = int(np.clip(1.2 * max(map(len, names)) / lines_each, LETTERS_PER_INCH, 44))
+    down, across = wrap_distinctly(names, length, lines_each), wrap_distinctly(names, 24)
+    room = text_width(down)
     width = max(NARROW, side + room + 1.6)
     upright = room + 0.05 < (width - room - 1.6) / len(shown)
-    below = LINE * line_count(names) if upright else room
+    below = LINE * line_count(down) if upright else text_width(across)
     repeats = len(validation.fits)
     figure, (axes,) = panel_figure(
         f"Confusion matrix {validated_where(validation)}",
@@ -79,8 +81,8 @@ def confusion_figure(
             size=10 if len(shown) <= 4 else 8 if few else 6,
             color="white" if shares[row, column] > 0.55 else INK,
         )
-    name_rows(axes, names)
-    name_columns(axes, names, upright=upright)
+    name_rows(axes, down)
+    name_columns(axes, down if upright else across, upright=upright)
     axes.set_xlabel("Predicted class", labelpad=72 * below + 9)
     axes.set_ylabel("True class", labelpad=72 * room + 9)
     show_as_percent(add_colour_bar(figure, axes, mesh, "Share of the true class"))

@@ -20,7 +20,7 @@ from knnflow.report.figures.points import (
     largest_classes,
     points_note,
 )
-from knnflow.report.figures.style import INK, PALE, class_colour, styled
+from knnflow.report.figures.style import INK, PALE, PALETTE, class_colour, styled
 from knnflow.report.figures.subplots import (
     MOST_NAMES,
     NARROW,
@@ -97,21 +97,24 @@ def scatter_figure(
         return Absent("A scatter plot needs two features, and this table has one.")
     places = key.places[training.labels]
     points = [choose_points(feature_values(training, pair), places) for pair in drawn]
+    is_wide = len(key.names) > len(PALETTE)  # for the legend
     figure, panels = panel_figure(
         "Leading features by class" + (", and the pairs asked for" if named else ""),
         note=f"Training rows, in original units. {points_note(points)}",
         legend=key.legend(),
         count=len(drawn),
         columns=2,
-        width=WIDE if len(drawn) > 1 else NARROW,
-        height=2.1 if len(drawn) > 1 else None,
-        left=0.8,
+        width=WIDE if is_wide else NARROW,
+        height=2.1 if is_wide else None,
+        left=0.7,
         bottom=0.58,
     )
+    room = panels[0].get_position().width * figure.get_figwidth() + 0.3
     for axes, (across, up), panel_points in zip(panels, drawn, points, strict=True):
-        draw_points(axes, panel_points)
-        name_axis(axes.xaxis, across, 2.4)
-        name_axis(axes.yaxis, up, 2.1)
+        draw_points(axes, panel_points, scale=0.8)
+        axes.locator_params(nbins=4)
+        name_axis(axes.xaxis, across, room)
+        name_axis(axes.yaxis, up, room)
     return figure
 
 

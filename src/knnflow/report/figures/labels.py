@@ -1,9 +1,11 @@
 """Users' names on a figure: fitted to the room that there is, and placed."""
 
+import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from operator import itemgetter
 from typing import Any
 
@@ -36,10 +38,30 @@ def wrap(name: str, length: int, lines: int = 3) -> str:
     return "\n".join(wrapped)
 
 
+def wrap_distinctly(names: Sequence[str], length: int, lines: int = 1) -> list[str]:
+    """Wrap some names. Those that would then look alike start near where they differ."""
+    wrapped = [wrap(name, length, lines) for name in names]
+    alike = defaultdict(list)
+    for place, text in enumerate(wrapped):
+        alike[text].append(place)
+    for places in (places for text, places in alike.items() if len(places) > 1 and "…" in text):
+        letters = zip(*(names[place] for place in places), strict=False)
+        shared = "".join(same[0] for same in takewhile(lambda each: len(set(each)) == 1, letters))
+        # The word before the difference, if it is short, says what differs: "…subtype 10".
+        earliest = max(len(shared) - 2 * length // 3, 0)
+        words = [word.start() for word in re.finditer(r"(?<=\s)(\S|$)", shared)][-2:]
+        start = next((word for word in words if word >= earliest), earliest)
+        for place in places:
+            rest = textwrap.wrap(f"…{names[place][start:]}", length * lines - 1)
+            wrapped[place] = wrap(rest[0] + "…" * (len(rest) > 1), length, lines)
+    return wrapped
+
+
 def wrap_rows(names: Sequence[str]) -> list[str]:
     """Wrap the names of a panel's rows: the fewer they are, the more lines each may take."""
     lines = min(_MOST_LINES // len(names), 4)
-    return [wrap(name, 30, lines) if lines > 1 else shorten(name) for name in names]
+    length = 30 if max(map(len, names)) <= 25 * lines else 42
+    return wrap_distinctly(names, length, lines) if lines > 1 else wrap_distinctly(names, 36)
 
 
 def line_count(texts: Sequence[str]) -> int:
@@ -50,7 +72,7 @@ def line_count(texts: Sequence[str]) -> int:
 def row_pitch(names: Sequence[str]) -> float:
     """Give the inches from row to row that keep each name clear of the next."""
     lines = [line_count([name]) for name in (*names, names[0])]
-    return LINE * max(map(sum, pairwise(lines))) / 2 + 0.02
+    return LINE * max(map(sum, pairwise(lines))) / 2 + (0.07 if max(lines) > 1 else 0.02)
 
 
 def text_width(texts: Sequence[str]) -> float:

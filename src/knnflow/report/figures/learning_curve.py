@@ -22,7 +22,7 @@ def learning_curve_figure(curve: pd.DataFrame, metric: str) -> Chart | Absent:
         return Absent("There are too few rows for a learning curve.")
     figure, (axes,) = panel_figure(
         f"Learning curve: {_VERDICTS[more_rows_would_help(dict(curve))]}",
-        note="Every size is scored on the same training rows, which it did not learn from, with no "
+        note="Every size is scored on the same rows, which it did not learn from, with no "
         "sensitivity threshold. The band is each size’s 95% interval; the verdict rests on the "
         "paired gain from the last doubling.",
         height=2.0,

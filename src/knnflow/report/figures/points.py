@@ -99,9 +99,11 @@ def points_note(panels: Sequence[Points]) -> str:
     return " ".join(dict.fromkeys(note for points in panels for note in points.notes))
 
 
-def draw_points(axes: Axes, points: Points, only: Sequence[int] | None = None) -> None:
+def draw_points(
+    axes: Axes, points: Points, only: Sequence[int] | None = None, scale: float = 1.0
+) -> None:
     """Draw each class, or `only` some, in its style, the rarest on top."""
-    size = float(np.interp(len(points.places), [100, 400, MOST_POINTS], [5, 3.6, 3]))
+    size = scale * float(np.interp(len(points.places), [100, 400, MOST_POINTS], [5, 3.6, 3]))
     for place, _ in Counter(points.places.tolist()).most_common():
         if only is None or place in only:
             axes.plot(

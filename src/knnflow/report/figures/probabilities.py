@@ -65,7 +65,7 @@ def calibration_figure(
     shown = sorted(targets, key=lambda target: target.recall)[:MOST_CALIBRATED]
     rows = np.arange(0, len(validation.labels), -(-len(validation.labels) // MOST_CALIBRATION_ROWS))
     among = f" among the {MOST_NAMES} largest" if len(validation.classes) > MOST_NAMES else ""
-    names = [wrap(f"{c.name} ({c.recall:.0%} found)", 26) for c in shown]
+    names = [wrap(f"{c.name} ({c.recall:.0%} found)", 28, 4) for c in shown]
     figure, panels = panel_figure(
         title,
         note="Each class against the rest. "

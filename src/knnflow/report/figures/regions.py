@@ -11,7 +11,7 @@ from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from knnflow.report.decision_regions import RegionPanels, Regions
-from knnflow.report.figures.labels import name_axis, shorten, wrap
+from knnflow.report.figures.labels import name_axis, shorten, wrap, wrap_distinctly
 from knnflow.report.figures.outlines import classes_in_view, outline, shaded_classes
 from knnflow.report.figures.points import draw_points, point_style
 from knnflow.report.figures.style import GREY, INK, PALETTE, blend, styled
@@ -47,7 +47,7 @@ def regions_2d_figure(found: RegionPanels) -> Chart | Absent:
         axes.set(xlim=(left, right), ylim=(bottom, top))
         draw_points(axes, regions.points)
         if len(classes) > len(PALETTE):
-            _name_regions(axes, regions, classes)
+            _name_regions(axes, regions, wrap_distinctly(classes, 16))
         axes.spines[:].set_visible(True)
         for axis, dimension in zip((axes.xaxis, axes.yaxis), regions.view.dimensions, strict=True):
             _label(axis, dimension)
@@ -73,7 +73,8 @@ def regions_3d_figure(found: RegionPanels) -> Chart | Absent:
         draw_points(axes, regions.points, only=classes_in_view(regions.predicted, len(classes)))
         _frame_cube(axes, regions)
         what = "Regions and rows of" if len(classes) > len(PALETTE) else "Shaded:"
-        names = wrap(f"{what} {', '.join(classes[code] for code in shaded)}", 50, 2)
+        short = wrap_distinctly(classes, 80 // len(shaded))
+        names = wrap(f"{what} {'; '.join(short[code] for code in shaded)}", 56, 2)
         axes.set_title(f"{shorten(regions.view.title)}\n{names}", size=8, y=0.95)
     return figure
 
@@ -96,7 +97,7 @@ def _regions_figure(
         count=len(panels),
         columns=2,
         width=width,
-        height=aspect * (width / min(len(panels), 2) - left),
+        height=min(aspect * (width / min(len(panels), 2) - left), 4.4),
         left=left,
         top=0.3,
         bottom=bottom,
@@ -108,8 +109,8 @@ def _label(axis: Axis, dimension: Dimension) -> None:
     name_axis(axis, dimension.name, 2.0)
     if levels := dimension.levels:
         places = range(0, len(levels), -(-len(levels) // _MOST_LEVELS_NAMED))
-        length = 44 // len(places)
-        axis.set_ticks(places, [shorten(levels[place], length) for place in places], size=7)
+        names = wrap_distinctly([levels[place] for place in places], 48 // len(places))
+        axis.set_ticks(places, names, size=7)
 
 
 def _name_regions(axes: Axes, regions: Regions, classes: Sequence[str]) -> None:
@@ -123,8 +124,7 @@ def _name_regions(axes: Axes, regions: Regions, classes: Sequence[str]) -> None:
         boxes = np.argwhere(core)
         x, y = regions.to_units(boxes[len(boxes) // 2] + 0.5)
         plate = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-        name = shorten(classes[code], 12)
-        axes.text(x, y, name, ha="center", va="center", size=7, color=INK, bbox=plate)
+        axes.text(x, y, classes[code], ha="center", va="center", size=7, color=INK, bbox=plate)
 
 
 def _erode(inside: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 
 # Okabe and Ito's palette, whose hues stay apart under the common kinds of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE = "#0072b2", "#d55e00", "#009e73", "#e69f00"
@@ -18,6 +19,13 @@ MARKERS = "o^sDvPX<>"
 FONT_SIZE, SMALL_FONT_SIZE = 9, 8
 BAND = "#d9eaf3"  # around a blue line
 REFERENCE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1}
+
+# matplotlib's own font has no Chinese, Japanese or Korean. Any of these that is installed fills in.
+_FALLBACK_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Micro Hei"),  # Linux
+    "Arial Unicode MS",  # macOS
+    *("Microsoft YaHei", "Malgun Gothic"),  # Windows
+)
 
 _STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
@@ -31,6 +39,7 @@ _STYLE: dict[str, Any] = {
     "axes.titlepad": 5,
     "axes.titlesize": FONT_SIZE,
     "axes.titley": 1.0,  # an automatic position measures every tick again
+    "font.family": ["DejaVu Sans", *sorted(set(_FALLBACK_FONTS).intersection(get_font_names()))],
     "font.size": FONT_SIZE,
     "legend.fontsize": SMALL_FONT_SIZE,
     "legend.frameon": False,

@@ -44,7 +44,8 @@ def subgroups_figure(
             if columns[row] != columns[row - 1]:
                 axes.axhline(row - 0.5, color=PALE, linewidth=0.6)
         show_as_percent(axes.xaxis)
-        axes.locator_params(axis="x", nbins=4 // len(drawn))
+        if len(drawn) > 1:
+            axes.set_xticks([0, 0.5, 1])
         top = 1 if len(drawn) > 1 else axes.get_xlim()[1]
         axes.set(xlabel=METRICS[metric].title.capitalize(), xlim=(-0.04 * top, 1.04 * top))
     return figure

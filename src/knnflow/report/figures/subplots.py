@@ -23,9 +23,9 @@ from knnflow.report.figures.labels import (
     name_columns,
     name_rows,
     row_pitch,
-    shorten,
     text_width,
     wrap,
+    wrap_distinctly,
     wrap_rows,
 )
 from knnflow.report.figures.style import GREY, styled
@@ -142,7 +142,7 @@ def rows_figure(
 
 def matrix_figure(title: str, names: Sequence[str], **options: Any) -> tuple[Chart, Axes]:
     """Make a square panel with a row and a column for each name, and room for a colour bar."""
-    names = [wrap(name, 28, 2) if len(names) <= 10 else shorten(name) for name in names]
+    names = wrap_distinctly(names, 28, 2) if len(names) <= 10 else wrap_distinctly(names, 36)
     room, side = text_width(names) + 0.2, max(2.0, len(names) * line_count(names) * LINE)
     figure, (axes,) = panel_figure(
         title,
@@ -167,7 +167,7 @@ def absent_figure(reason: str) -> Figure:
 
 def legend_entry(label: str, **style: Any) -> Line2D:
     """Return a legend entry for points, or for a line if `linestyle` is given."""
-    return Line2D([], [], label=wrap(label, 60), **{"linestyle": "none", "markersize": 5, **style})
+    return Line2D([], [], label=wrap(label, 46), **{"linestyle": "none", "markersize": 5, **style})
 
 
 def show_as_percent(axis: Axis) -> None:

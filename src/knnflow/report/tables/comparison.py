@@ -36,9 +36,9 @@ def models_table(study: FinishedStudy) -> Table:
             for card in cards
         ],
         _numbers(cards, [metric, *others], ["difference", "p_value"]),
-        "Brackets hold 95% intervals. The difference is in percentage points; a positive one "
-        "favours the delivered model. The tests are paired, and a large p does not show that two "
-        "models are equally good.",
+        "Brackets hold 95% intervals. A difference is that model’s figure less the delivered "
+        "one’s, in percentage points, so a positive one favours the delivered model. The tests are "
+        "paired, and a large p does not show that two models are equally good.",
     )
 
 
@@ -60,7 +60,8 @@ def auc_table(study: FinishedStudy) -> Table:
             for card in cards
         ],
         _numbers(cards, ["auc", "brier"], ["auc_difference", "auc_low", "auc_high", "auc_p_value"]),
-        "A negative difference favours the delivered model. A linear SVM gives no probabilities.",
+        "A higher AUC is better, so here a negative difference favours the delivered model. "
+        "A linear SVM gives no probabilities.",
     )
 
 

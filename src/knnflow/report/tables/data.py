@@ -25,23 +25,29 @@ def characteristics_table(study: FinishedStudy) -> Table:
     classes = [name for name in data["label"].dropna().unique() if name in sizes]
     classes = sorted(sorted(classes, key=lambda name: -sizes[name])[:MOST_CLASSES_ACROSS])
     per_line = len(data) // total
-    lines, rows = data.head(MOST_LINES * per_line).to_dict("records"), []
+    lines = data.head((MOST_LINES + 1) * per_line).to_dict("records")
+    rows: list[list[Entry | str]] = []
     for start in range(0, len(lines), per_line):
         overall, *by_class = lines[start : start + per_line]
-        level = "" if pd.isna(overall["level"]) else f": {overall['level']}"
+        name, level = overall["variable"], overall["level"]
         shown = [overall, *(line for line in by_class if line["label"] in classes)]
-        rows.append([overall["variable"] + level, *map(_describe, shown)])
+        rows.append([name if pd.isna(level) else f"{name}: {level}", *map(_describe, shown)])
+        # A category's gaps are counted once, after its last level.
+        is_last = start + per_line == len(lines) or lines[start + per_line]["variable"] != name
+        if is_last and overall["missing"]:
+            rows.append([Entry(name, "missing"), *(f"{line['missing']:,}" for line in shown)])
+    with_gaps = data.loc[data["missing"] > 0, "variable"].nunique()
     counts = {"All rows": study.summary["rows"]}.items(), ((name, sizes[name]) for name in classes)
     return Table(
         "characteristics",
         "The variables by class",
         ["Variable", *(f"{name} (n\N{NBSP}=\N{NBSP}{n:,})" for part in counts for name, n in part)],
-        rows,
+        rows[:MOST_LINES],
         data,
         "A number has its median (quartiles), and a level its count (share of the known values). "
         + f"The {len(classes)} largest classes are shown. " * (len(classes) < len(sizes))
         + "The model’s variables come first. " * (total > MOST_LINES),
-        total_rows=total,
+        total_rows=total + with_gaps,
         source="clean/characteristics.parquet",
     )
 
@@ -94,13 +100,12 @@ def _pairs(name: str, caption: str, heading: str, items: dict[str, str]) -> Tabl
 
 
 def _describe(line: Line) -> Entry:
-    missing = f"\n{line['missing']:,}\N{NBSP}missing" if line["missing"] else ""
     if line["missing"] == line["rows"]:
-        return Entry(NOTHING, missing)
+        return Entry(NOTHING)
     if pd.isna(line["level"]):
         median, low, high = (_number(line[key]) for key in ("median", "q1", "q3"))
-        return Entry(median, f"({low}\N{NBSP}to\N{NBSP}{high}){missing}")
-    return Entry(f"{line['count']:,.0f}", f"({line['share']:.0%}){missing}")
+        return Entry(median, f"({low}\N{NBSP}to\N{NBSP}{high})")
+    return Entry(f"{line['count']:,.0f}", f"({line['share']:.0%})")
 
 
 def _number(value: float) -> str:

@@ -57,14 +57,13 @@ def tied_panels_table(study: FinishedStudy, subsets: pd.DataFrame) -> Table:
     return Table(
         "tied_panels",
         "Panels within one standard error of the best",
-        ["Size", "Variables", "k", "In the search (optimistic)"],
+        ["Variables", "k", "In the search (optimistic)"],
         [
-            [str(s["size"]), s["variables"], str(s["k"]), with_error(s["mean_error"], s["se"])]
+            [s["variables"], str(s["k"]), with_error(s["mean_error"], s["se"])]
             for s in data.head(MOST_TIED).to_dict("records")
         ],
         data,
         "The training rows cannot tell these apart, so cost or convenience may decide.",
-        text_columns=2,
         total_rows=len(data),
         source="panel/subsets.parquet",
     )

@@ -101,8 +101,11 @@ def misclassified_table(study: FinishedStudy) -> Table:
     wrong = predictions[predictions["label"] != predictions["predicted"]]
     calls = wrong.groupby(["row", "label", "predicted"]).size().rename("times").reset_index()
     calls["times_wrong"] = calls.groupby("row")["times"].transform("sum")
-    commonest = calls.sort_values(["times_wrong", "row", "times"], ascending=[False, True, False])
-    data = commonest.drop_duplicates("row").drop(columns="times").assign(times_scored=repeats)
+    commonest = calls.sort_values(["row", "times"], ascending=[True, False]).drop_duplicates("row")
+    # The classes take turns, or a rare one's few missed cases would be lost among false alarms.
+    turns = commonest.assign(turn=commonest.groupby(["times_wrong", "label"]).cumcount())
+    ordered = turns.sort_values(["times_wrong", "turn", "row"], ascending=[False, True, True])
+    data = ordered.drop(columns=["times", "turn"]).assign(times_scored=repeats)
     width = 4 if repeats > 1 else 3
     return Table(
         "misclassified",
@@ -113,6 +116,8 @@ def misclassified_table(study: FinishedStudy) -> Table:
             for row, label, predicted, times, _ in data.head(MOST_ROWS).itertuples(index=False)
         ],
         data,
+        f"These were wrong in at least one of the {repeats} repeats, the most often wrong first."
+        * (repeats > 1),
         text_columns=3,
         total_rows=len(data),
         source="validate/predictions.parquet",

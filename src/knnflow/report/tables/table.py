@@ -40,6 +40,14 @@ class Table:
         """Give the rows, with every cell as an `Entry`."""
         return [[Entry(c) if isinstance(c, str) else c for c in row] for row in self.rows]
 
+    def width(self) -> float:
+        """Estimate the letters across, with nothing wrapped but the headings."""
+        columns = zip(self.headings, zip(*self.entries(), strict=True), strict=True)
+        return sum(
+            2 + max(*map(len, heading.split()), *(len(e.text) + 0.8 * len(e.aside) for e in cells))
+            for heading, cells in columns
+        )
+
     def csv(self) -> bytes:
         """Give the download, which is safe to open in a spreadsheet."""
         return csv_bytes(self.data.head(MOST_CSV_LINES))

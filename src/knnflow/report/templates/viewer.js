@@ -104,6 +104,15 @@
     pen.globalAlpha = 1;
   }
 
+  // Returns up to four round values in a range, each with its text.
+  function roundTicks(low, high) {
+    const unit = 10 ** Math.floor(Math.log10((high - low) / 4));
+    const step = unit * [1, 2, 5, 10].find((times) => 4 * times * unit >= high - low);
+    const decimals = Math.min(100, Math.max(0, -Math.floor(Math.log10(step))));
+    const values = [0, 1, 2, 3].map((count) => (Math.ceil(low / step) + count) * step);
+    return values.filter((value) => value <= high).map((value) => [value, value.toFixed(decimals)]);
+  }
+
   // Labels each axis along its lowest edge (the upright one, its leftmost), clear of the cube.
   function drawLabels(project) {
     Object.assign(pen, { fillStyle: "#1d232a", textAlign: "center", textBaseline: "middle" });
@@ -123,10 +132,8 @@
         pen.fillText(text, 0, outward * offset, Math.max(room * length, 24));
         pen.restore();
       };
-      // Enough decimals to tell the labels apart, however narrow the range is beside its values.
-      const decimals = Math.min(100, Math.max(0, 1 - Math.floor(Math.log10(high - low))));
-      for (const along of levels.length ? [] : [0.12, 0.5, 0.88]) {
-        write((low + along * (high - low)).toFixed(decimals), along, 11, "11px", 1 / 3);
+      for (const [value, text] of levels.length ? [] : roundTicks(low, high)) {
+        write(text, (value - low) / (high - low), 11, "11px", 1 / 4);
       }
       const every = Math.ceil(levels.length / MOST_LEVELS_NAMED);
       levels.forEach((level, place) => {
