@@ -18,6 +18,19 @@ FEATURES = ["</script><b>bold", "$x^2$", "_name", "Plutôt {{ 7 * 7 }}"]
 PHONE = 390
 UNFOLD = "document.querySelectorAll('details').forEach((section) => (section.open = true))"
 
+BROKEN_NUMBERS = """(cells) => cells.flatMap((cell) => {
+  const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), broken = [];
+  while (texts.nextNode()) {
+    for (const { 0: number, index } of texts.currentNode.data.matchAll(/[0-9.,]+/g)) {
+      const range = new Range();
+      range.setStart(texts.currentNode, index);
+      range.setEnd(texts.currentNode, index + number.length);
+      if (range.getClientRects().length > 1) broken.push(number);
+    }
+  }
+  return broken;
+})"""
+
 
 @pytest.fixture(scope="module")
 def awkward_results(tmp_path_factory):
@@ -99,6 +112,7 @@ def test_the_page_shows_every_picture_offline_and_cuts_no_table_on_a_phone(study
         "(boxes) => boxes.filter((b) => b.scrollWidth > b.clientWidth).map((b) => b.parentNode.id)"
     )
     assert page.locator(".table .scroll").evaluate_all(cut) == []
+    assert page.locator("td:not(.text)").evaluate_all(BROKEN_NUMBERS) == []
 
 
 def test_users_text_stays_text_and_whole(awkward_results, visit):

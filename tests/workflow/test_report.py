@@ -101,6 +101,13 @@ def test_the_answer_names_the_outcome_and_its_error(holdout):
     assert "The outcome was “outcome”" in words(holdout, "methods")
 
 
+def test_the_answer_says_when_whole_groups_were_unseen(holdout, folds):
+    for study in (holdout, folds):
+        grouped = replace(study, summary=study.summary | {"grouped": True})
+        assert "group" in words(grouped, "answer")[:80]
+        assert "group" not in words(study, "answer")[:80]
+
+
 def test_balanced_error_leads_and_is_set_against_the_baselines_own(folds):
     balanced = folds.metrics.query("metric == 'balanced_error'").set_index("model")["value"]
     best = balanced[["rule_of_thumb", "logistic_regression", "linear_svm", "random_forest"]].min()
@@ -259,6 +266,16 @@ def test_page_and_terminal_count_the_different_studies_of_these_rows(holdout, fo
     assert "3 different studies" in words(replace(holdout, earlier=earlier), "answer")
     assert "3 different studies" in said
     assert next(line for line in headline(folds.summary) if "Balanced error:" in line) in said
+
+
+def test_a_misspelt_pair_is_refused_by_its_setting(tmp_path):
+    def runner(run, name, chunk):
+        if name == "plot_data" or name not in PICTURES:
+            run_job(run, name, chunk)
+
+    config = small_study(tmp_path, **{"plots.pairs": [["age", "plse"]]})
+    with pytest.raises(SystemExit, match=r"plots\.pairs.*plse"):
+        run_stale(tmp_path, config, pictures=True, runner=runner)
 
 
 def test_the_page_does_not_grow_with_the_rows(holdout):

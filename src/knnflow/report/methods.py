@@ -52,7 +52,7 @@ def _data(study: FinishedStudy) -> list[str]:
     rows, read, sizes = summary["rows"], summary["rows_in_file"], summary["classes"]
     classes = f"of {min(sizes.values()):,} to {counted(max(sizes.values()), 'row')} each"
     if len(sizes) <= MOST_CLASSES_NAMED:
-        classes = "; ".join(f"{name}, n = {size:,}" for name, size in sizes.items())
+        classes = "; ".join(f"“{name}”, n = {size:,}" for name, size in sizes.items())
     kept = f"Of {read:,} rows read, {rows:,}" if rows < read else f"All {rows:,} rows"
     sentences = [
         f"{kept} were analysed, with {counted(summary['variables'], 'candidate variable')}.",
@@ -81,9 +81,10 @@ def _design(summary: Summary) -> list[str]:
             "Every model was chosen and fitted on the training rows alone, and scored once.",
         ]
     else:
+        repeats = f"{validation['repeats']} repeats of " * (validation["repeats"] > 1)
         sentences = [
-            f"Performance was estimated by {counted(validation['repeats'], 'repeat')} of "
-            f"{validation['folds']}-fold cross-validation, stratified by class.",
+            f"Performance was estimated by {repeats}{validation['folds']}-fold cross-validation, "
+            "stratified by class.",
             "Every step below that chooses or fits anything was repeated in each fold, without "
             "the rows that it scored; the grid and the metric were the same in all.",
             f"The delivered model was then made in the same way from all {rows:,} rows, and the "

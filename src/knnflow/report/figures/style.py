@@ -1,5 +1,6 @@
 """The one look that all figures share, and how they are saved."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,10 @@ _FALLBACK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Micro Hei"),  # Linux
     "Arial Unicode MS",  # macOS
     *("Microsoft YaHei", "Malgun Gothic"),  # Windows
+)
+# Some have no bold, which matplotlib would announce even where none of their letters is drawn.
+logging.getLogger("matplotlib.font_manager").addFilter(
+    lambda record: "Failed to find font weight" not in record.getMessage()
 )
 
 _STYLE: dict[str, Any] = {

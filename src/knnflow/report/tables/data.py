@@ -104,7 +104,7 @@ def _describe(line: Line) -> Entry:
         return Entry(NOTHING)
     if pd.isna(line["level"]):
         median, low, high = (_number(line[key]) for key in ("median", "q1", "q3"))
-        return Entry(median, f"({low}\N{NBSP}to\N{NBSP}{high})")
+        return Entry(median, f"({low}\N{NBSP}to {high})")  # too long for a phone to keep whole
     return Entry(f"{line['count']:,.0f}", f"({line['share']:.0%})")
 
 

@@ -79,7 +79,7 @@ def own_panels_table(study: FinishedStudy, subsets: pd.DataFrame) -> Table:
         place, score = "not tried", Entry(NOTHING)
         for subset in found:
             line |= {key: subset[key] for key in ("rank", "k", "mean_error", "se", "splits")}
-            place = f"{subset['rank']:,} of {len(peers):,}"
+            place = f"{subset['rank']:,}\N{NBSP}of\N{NBSP}{len(peers):,}"
             score = with_error(subset["mean_error"], subset["se"])
         lines.append(line)
         rows.append(
