@@ -55,5 +55,5 @@ class FinishedStudy:
     @property
     def counts_note(self) -> str:
         """What a count with a decimal means, where there can be one."""
-        repeats = self.summary["validation"]["repeats"]
+        repeats: int = self.summary["validation"]["repeats"]
         return f"Counts are means over the {repeats} repeats of the folds. " * (repeats > 1)

@@ -81,9 +81,7 @@ def _sheets_figure(
     columns = 1 if len(sheets) <= 2 else 2
     across = 0.75 + n_counts * _DIGIT * (3 + decimals) if are_printed else 3.5
     varied = [axis for axis in NAMED_AXES if len({sheet[axis].iloc[0] for sheet in sheets}) > 1]
-    names = [
-        wrap(variant_name(sheet.iloc[0].to_dict(), varied), int(12 * across)) for sheet in sheets
-    ]
+    names = [wrap(variant_name(dict(sheet.iloc[0]), varied), int(12 * across)) for sheet in sheets]
     tie = "within one standard error of the best"
     figure, panels = panel_figure(
         cells.label(title),

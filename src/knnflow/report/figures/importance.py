@@ -1,6 +1,6 @@
 """Which features matter: by their ranking, in the search's splits, and to the learned distances."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -118,7 +118,7 @@ def importance_figure(
     importance: Mapping[str, float], recipes: Mapping[str, Mapping[str, Any]]
 ) -> Chart:
     """Show each variable's share of the learned distances. `recipes` are the schema's features."""
-    shares: dict[str, float] = Counter()
+    shares: dict[str, float] = defaultdict(float)
     for feature, share in importance.items():
         shares[recipes[feature]["column"]] += share
     shown = sorted(shares, key=shares.__getitem__, reverse=True)[:MOST_NAMES]

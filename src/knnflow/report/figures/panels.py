@@ -70,7 +70,9 @@ def panel_sizes_figure(
     )
     size, found = sizes["size"].to_numpy(), metrics[metrics["metric"] == metric]
     found = found.drop_duplicates("model").set_index("model")
-    value, low, high = found.reindex(map(panel_name, size))[["value", "low", "high"]].to_numpy().T
+    value, low, high = (
+        found.reindex(list(map(panel_name, size)))[["value", "low", "high"]].to_numpy().T
+    )
     _draw_line(validated, size, value, (low, high), _BEST)
     for name, style in _FULL.items():
         validated.axhline(found["value"][name], **style)

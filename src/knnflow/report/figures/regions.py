@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
@@ -53,7 +52,8 @@ def regions_2d_figure(found: RegionPanels) -> Chart | Absent:
             _label(axis, dimension)
         if regions.view.dimensions[1].levels:
             axes.tick_params(axis="y", labelrotation=90)
-            setp(axes.get_yticklabels(), va="center")
+            for label in axes.get_yticklabels():
+                label.set_verticalalignment("center")
         axes.set_title(shorten(regions.view.title), loc="center")
     return figure
 
@@ -161,6 +161,8 @@ def _frame_cube(axes: Axes3D, regions: Regions) -> None:
         axis.labelpad = 16 if dimension.levels else 2
         axis.set_tick_params(pad=5 if dimension.levels else 0, labelsize=7)
         axis.set_pane_color("white")
+    # Upright labels are centred on their place, and a long one would reach back over the axis.
+    axes.zaxis.set_tick_params(pad=9 if regions.view.dimensions[2].levels else 3)
     axes.grid(False)
     axes.set_box_aspect((1, 1, 0.85), zoom=0.86)
     axes.view_init(elev=20, azim=-55)

@@ -41,7 +41,8 @@ def save_figures(
 @styled
 def _rasterize(figure: Figure, dpi: int) -> Image.Image:
     figure.set_dpi(dpi)
-    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    canvas: Any = FigureCanvasAgg(figure)
+    pixels, size = canvas.print_to_buffer()
     return Image.frombytes("RGB", size, pixels, "raw", "RGBX")
 
 
@@ -69,7 +70,7 @@ def _compact_png(image: Image.Image) -> bytes:
     indexed, png = image.quantize(method=Image.Quantize.FASTOCTREE), io.BytesIO()
     # The paper's white has been averaged with the palest ink.
     palette = np.reshape(indexed.getpalette() or [], (-1, 3))
-    palette[indexed.getpixel((0, 0))] = 255
+    palette[np.asarray(indexed.getpixel((0, 0)))] = 255
     indexed.putpalette(palette.ravel().tolist())
     indexed.save(png, "png", dpi=(PRINT_DPI, PRINT_DPI), compress_level=4)
     return png.getvalue()

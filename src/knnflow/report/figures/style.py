@@ -68,7 +68,9 @@ with matplotlib.style.context(_STYLE, after_reset=True):
 @contextmanager
 def _in_style() -> Iterator[None]:
     # Setting every parameter anew would take a fifteenth of the time that a figure does.
-    changes = {key: value for key, value in _SETTINGS.items() if matplotlib.rcParams[key] != value}
+    changes: Any = {
+        key: value for key, value in _SETTINGS.items() if matplotlib.rcParams[key] != value
+    }
     with matplotlib.rc_context(changes):
         yield
 

@@ -95,7 +95,7 @@ def net_benefit_table(study: FinishedStudy) -> Table:
         "Net benefit, in true positives per 100 rows",
         ["Threshold", *titles.values()],
         [
-            [f"{threshold:.0%}", *(signed(v).removeprefix("+") for v in wide.loc[threshold])]
+            [f"{threshold:.0%}", *(signed(v).removeprefix("+") for v in wide.T[threshold])]
             for threshold in SHOWN_THRESHOLDS
         ],
         data,

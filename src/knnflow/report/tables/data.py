@@ -6,7 +6,7 @@ import pandas as pd
 
 from knnflow.report.results import FinishedStudy
 from knnflow.report.scorecards import Line
-from knnflow.report.tables.table import NOTHING, Entry, Table
+from knnflow.report.tables.table import NOTHING, Entry, Row, Table
 from knnflow.report.words import first_of
 
 MOST_LINES, MOST_CLASSES_ACROSS, MOST_CHANGES, MOST_ROWS_NAMED = 40, 4, 20, 12
@@ -26,7 +26,7 @@ def characteristics_table(study: FinishedStudy) -> Table:
     classes = sorted(sorted(classes, key=lambda name: -sizes[name])[:MOST_CLASSES_ACROSS])
     per_line = len(data) // total
     lines = data.head((MOST_LINES + 1) * per_line).to_dict("records")
-    rows: list[list[Entry | str]] = []
+    rows: list[Row] = []
     for start in range(0, len(lines), per_line):
         overall, *by_class = lines[start : start + per_line]
         name, level = overall["variable"], overall["level"]
@@ -56,12 +56,15 @@ def row_changes_table(study: FinishedStudy) -> Table:
     """List what cleaning did to rows, with their numbers."""
     data = study.ledger.loc[study.ledger["subject"] == "row", ["row", "action", "reason"]]
     data = data.astype({"row": "int64"})
-    changes = list(data.groupby(["action", "reason"], sort=False)["row"].agg(list).items())
+    changes = data.groupby(["action", "reason"], sort=False)["row"].agg(list).reset_index()
     return Table(
         "row_changes",
         "The rows affected",
         ["Action", "Reason", "Rows"],
-        [[*step, first_of(rows, MOST_ROWS_NAMED)] for step, rows in changes[:MOST_CHANGES]],
+        [
+            [action, reason, first_of(rows, MOST_ROWS_NAMED)]
+            for action, reason, rows in changes.head(MOST_CHANGES).itertuples(index=False)
+        ],
         data,
         text_columns=3,
         total_rows=len(changes),

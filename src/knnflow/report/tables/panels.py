@@ -11,6 +11,7 @@ from knnflow.report.tables.table import (
     MOST_CSV_LINES,
     NOTHING,
     Entry,
+    Row,
     Table,
     estimate,
     with_error,
@@ -22,7 +23,8 @@ MOST_TIED = 10
 
 def panels_table(study: FinishedStudy) -> Table:
     """Give the best panel of each size, with its validated score before the search's."""
-    summary, rows, lines = study.summary, [], []
+    summary, lines = study.summary, []
+    rows: list[Row] = []
     for panel in summary["panels"]["best"]:
         size, names = len(panel["variables"]), ", ".join(panel["variables"])
         validated = study.cards.by_name[panel_name(size)].metrics[summary["metric"]]
@@ -71,7 +73,8 @@ def tied_panels_table(study: FinishedStudy, subsets: pd.DataFrame) -> Table:
 
 def own_panels_table(study: FinishedStudy, subsets: pd.DataFrame) -> Table:
     """Say where each `compare` model ranks among the subsets of its size."""
-    rows, lines = [], []
+    rows: list[Row] = []
+    lines = []
     for name, variables in _own_panels(study).items():
         peers = subsets[subsets["size"] == len(variables)]
         found = peers[peers["variables"].map(frozenset) == frozenset(variables)].to_dict("records")
@@ -83,7 +86,7 @@ def own_panels_table(study: FinishedStudy, subsets: pd.DataFrame) -> Table:
             score = with_error(subset["mean_error"], subset["se"])
         lines.append(line)
         rows.append(
-            [Entry(name, line["variables"]), place, score, str(line.get("splits", NOTHING))]
+            [Entry(name, ", ".join(variables)), place, score, str(line.get("splits", NOTHING))]
         )
     return Table(
         "own_panels",

@@ -5,7 +5,7 @@ import pandas as pd
 from knnflow.method.model_names import SELECTED, is_built_in
 from knnflow.report.results import FinishedStudy
 from knnflow.report.scorecards import Line
-from knnflow.report.tables.table import NOTHING, Entry, Table, count, estimate, fraction
+from knnflow.report.tables.table import NOTHING, Entry, Row, Table, count, estimate, fraction
 from knnflow.report.words import capitalised
 from knnflow.validation.metrics import METRICS
 
@@ -78,7 +78,7 @@ def subgroups_table(study: FinishedStudy) -> Table:
     levels: dict[tuple[str, str, int], dict[str, Line]] = {}
     for line in study.subgroups.fillna({"level": "(missing)"}).to_dict("records"):
         levels.setdefault((line["column"], line["level"], line["rows"]), {})[line["metric"]] = line
-    rows = [
+    rows: list[Row] = [
         [f"{column}: {level}", f"{n_rows:,}", *(_counted(lines.get(name)) for name in names)]
         for (column, level, n_rows), lines in levels.items()
     ]
@@ -129,11 +129,12 @@ def _measures(study: FinishedStudy, name: str, caption: str, metrics: list[str])
     lines = [found[metric] for metric in metrics if metric in found]
     has_counts = any(map(fraction, lines))
     width = 3 if has_counts else 2
+    rows: list[Row] = [[_measure(line["metric"]), estimate(line), fraction(line)] for line in lines]
     return Table(
         name,
         caption,
         ["Measure", "Value (95% interval)", "Rows"][:width],
-        [[_measure(line["metric"]), estimate(line), fraction(line)][:width] for line in lines],
+        [row[:width] for row in rows],
         pd.DataFrame(lines, columns=_NUMBERS),
         study.counts_note * has_counts,
     )

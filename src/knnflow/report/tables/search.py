@@ -47,7 +47,7 @@ def grid_table(study: FinishedStudy) -> Table:
 
     def entry(n_features: int, k: int) -> Entry:
         is_chosen = (n_features, k) == (chosen["n_features"], chosen["k"])
-        return Entry(f"{means.loc[n_features, k]:.1%}", is_marked=is_chosen)
+        return Entry(f"{means[k][n_features]:.1%}", is_marked=is_chosen)
 
     return Table(
         "grid",

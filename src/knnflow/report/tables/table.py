@@ -22,6 +22,9 @@ class Entry(NamedTuple):
     is_marked: bool = False
 
 
+Row = list[Entry | str]
+
+
 @dataclass(frozen=True)
 class Table:
     """The few rows that a reader sees, and all the numbers behind them."""
@@ -84,9 +87,9 @@ def count(rows: float) -> str:
 
 def fraction(line: Line) -> str:
     """Write "4 of 8", for a line that is a proportion."""
-    return "\N{NBSP}of\N{NBSP}".join(map(count, (line["count"], line["total"]))) * (
-        line["total"] > 0
-    )
+    if not line["total"] > 0:
+        return ""
+    return f"{count(line['count'])}\N{NBSP}of\N{NBSP}{count(line['total'])}"
 
 
 def signed(difference: float, decimals: int = 1, *, scale: int = 100) -> str:
