@@ -75,6 +75,56 @@ def test_vote_shares_are_the_twins(kind, seed):
         np.testing.assert_allclose(shares, twin[1], atol=1e-12)
 
 
+@pytest.mark.parametrize("kind", ["continuous", "ordinal", "finer than float32"])
+@pytest.mark.parametrize("ks", [[1, 2, 19], [5, 50, 64], [33, 101, 126], [3, 127]])
+def test_two_classes_are_called_unsorted_as_the_twin_calls_them(kind, ks):
+    rng = np.random.default_rng(ks[0])
+    reference, queries = np.split(TABLES[kind](rng, (940, 9)), [900])
+    labels, scale = rng.integers(0, 2, 900), rng.random(9)
+    rules, cell = {"n_classes": 2, "vote_ties": "nearest"}, {"distance": "euclidean"}
+
+    [(_, predicted)] = Neighbours(reference, labels, scale, **rules).predict_grid(
+        queries, counts=[9], ks=ks, weights=["uniform"], **cell
+    )
+
+    for (q, _, _, j), label in np.ndenumerate(predicted):
+        vote = {"k": ks[j], "weights": "uniform", **cell, **rules}
+        assert label == naive.vote(reference, labels, queries[q], scale, **vote)[0]
+
+
+@pytest.mark.parametrize("kind", TABLES)
+@pytest.mark.parametrize("n_features", [2, 5])
+def test_blocks_that_are_skipped_hold_no_voter(kind, n_features):
+    rng = np.random.default_rng(n_features)
+    reference, queries = np.split(TABLES[kind](rng, (11_000, n_features)), [9000])
+    labels, scale = rng.integers(0, 3, 9000), np.ones(n_features)
+    rules, ks = {"n_classes": 3, "vote_ties": "nearest"}, [1, 12]
+    distance = rng.choice(["euclidean", "manhattan"])
+
+    [(_, predicted)] = Neighbours(reference, labels, scale, **rules).predict_grid(
+        queries, counts=[1, n_features], ks=ks, distance=distance, weights=["uniform"]
+    )
+
+    for q, c, j in rng.integers(0, (2000, 2, 2), (60, 3)):
+        cell = {"k": ks[j], "distance": distance, "weights": "uniform"}
+        used = slice(n_features if c else 1)
+        twin = naive.vote(
+            reference[:, used], labels, queries[q, used], scale[used], **cell, **rules
+        )
+        assert predicted[q, c, 0, j] == twin[0]
+
+
+def test_tied_neighbours_are_listed_alike_whatever_else_is_asked():
+    rng = np.random.default_rng(0)
+    reference, queries = np.split(rng.normal(size=(21_000, 3)).round(1), [20_000])
+    neighbours = Neighbours(
+        reference, rng.integers(0, 2, 20_000), np.ones(3), n_classes=2, vote_ties="nearest"
+    )
+    cell = {"k": 9, "distance": "manhattan", "weights": "uniform", "listed": 9}
+    alone = [neighbours.vote(query[None], **cell).neighbours[0] for query in queries]
+    np.testing.assert_array_equal(neighbours.vote(queries, **cell).neighbours, alone)
+
+
 def vote_on_origin(positions, labels, k, vote_ties="nearest"):
     reference = np.array(positions, float)[:, None]
     neighbours = Neighbours(reference, np.array(labels), [1], n_classes=2, vote_ties=vote_ties)

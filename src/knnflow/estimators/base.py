@@ -71,7 +71,7 @@ class NeighboursEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  #
     def predict_proba(self, X: ArrayLike) -> FloatArray:
         """Give each row's probabilities, in the order of `classes_`."""
         values = self._model_values(X)
-        return self._model.predict(values).probabilities
+        return np.asarray(self._model.predict(values).probabilities)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -101,7 +101,7 @@ def _refuse_unusable_column(X: ArrayLike) -> None:
                 f"The column {quote(str(name))} is not numeric.\n"
                 "Encode it or drop it, or use knnflow.run, which takes text and categories."
             )
-    floats = X.select_dtypes("floating")
+    floats = X.select_dtypes(np.floating)
     for name in floats.columns[np.isinf(floats.to_numpy(float, na_value=np.nan)).any(axis=0)]:
         raise UserError(f"The column {quote(str(name))} holds infinity.\nWrite NaN for a gap.")
 

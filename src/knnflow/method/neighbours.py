@@ -11,6 +11,7 @@ from knnflow.method.arrays import FloatArray, IntArray, RoughArray
 from knnflow.method.kernel.ballot import ClassArray, VoteRules, empty_ballot
 from knnflow.method.kernel.blocks import BUNDLE, Layout, bundled, lay_out
 from knnflow.method.kernel.classify import Details, Workspace, classify
+from knnflow.method.kernel.pruning import empty_reach
 from knnflow.method.kernel.shortlist import empty_shortlist
 from knnflow.method.kernel.sorting import empty_pairs
 from knnflow.method.kernel.subsets import classify_subsets, empty_subsets
@@ -61,6 +62,7 @@ def empty_workspace(
     return Workspace(
         sweep,
         empty_shortlist(k, n_rows),
+        empty_reach(sweep),
         empty_pairs(n_rows),
         np.empty(n_rows),
         empty_ballot(np.array(ks, np.int64), n_classes, n_rows),
@@ -188,10 +190,10 @@ class Neighbours:
 
     def _classify(self, queries: Layout, workspace: Workspace, details: Details) -> ClassArray:
         predicted = np.empty((len(queries.values), *_answers_shape(workspace)), np.uint16)
-        bundles = self._bundles if workspace.sweep.blocks_per_page > 1 else _NO_BUNDLES
+        may_bundle = len(self._reference.blocks) > workspace.sweep.most_unbundled
         classify(
             self._reference,
-            bundles,
+            self._bundles if may_bundle else _NO_BUNDLES,
             queries,
             self._scale,
             self._rules,

@@ -13,6 +13,7 @@ from knnflow.method.arrays import FloatArray, IntArray
 from knnflow.method.grid import Errors, Grid
 from knnflow.method.kernel.ballot import count_mistakes
 from knnflow.method.kernel.classify import Workspace
+from knnflow.method.kernel.gather import gather
 from knnflow.method.neighbours import Neighbours, empty_workspace
 from knnflow.method.objectives import OBJECTIVES
 from knnflow.method.preprocessing import Preprocessing
@@ -52,12 +53,12 @@ class Search:
         fitted_once: Preprocessing | None = None,
     ) -> None:
         complete = values if fitted_once is None else impute(values, fitted_once.normalizer.fill)
-        self._values = np.asfortranarray(complete)  # each split takes whole columns
+        self._by_column = np.require(complete.T, np.float64, ["C", "W"])
         self._labels, self._grid, self._vote_ties = labels, grid, vote_ties
         self._fitted_once, self._weighs_classes = fitted_once, weighs_classes
         self._n_classes = int(labels.max()) + 1
-        self._anova = Anova(self._values, labels)
-        self._incomplete_values = self._values[:, self._anova.incomplete]
+        self._anova = Anova(complete, labels)
+        self._incomplete_values = complete[:, self._anova.incomplete]
 
     def score(
         self, splits: Iterable[Split], on_split: Callable[[], object] = lambda: None
@@ -107,7 +108,7 @@ class Search:
     def fits(self, splits: Iterable[Split]) -> Iterator[tuple[Split, Fits]]:
         """Yield each split with its fits."""
         remaining = iter(splits)
-        batch_size = min(max(BATCH_NUMBERS // max(self._values.shape), 1), 64)
+        batch_size = min(max(BATCH_NUMBERS // max(self._by_column.shape), 1), 64)
         while batch := list(islice(remaining, batch_size)):
             references = [split.reference for split in batch]
             fills = np.zeros((len(batch), len(self._anova.incomplete)))
@@ -117,7 +118,9 @@ class Search:
             for split, fill, separation in zip(batch, fills, separations, strict=True):
                 yield split, self._fits_of(split, fill, separation)
 
-    def _fits_of(self, split: Split, fill: FloatArray, separation: FloatArray) -> Fits:
+    def _fits_of(self, split: Split, gaps: FloatArray, separation: FloatArray) -> Fits:
+        fill = np.zeros(len(self._by_column))
+        fill[self._anova.incomplete] = gaps
         grid, once, labels = self._grid, self._fitted_once, self._labels[split.reference]
         weights = balanced_weights(labels, self._n_classes) if self._weighs_classes else None
         for r, ranking in enumerate(grid.ranking):
@@ -126,8 +129,8 @@ class Search:
             else:
                 rows = partial(self._complete_rows, split.reference, fill)
                 columns = RANKINGS[ranking].order(rows, labels, separation, grid.n_features)
-            chosen = self._imputed(np.ascontiguousarray(self._values.T[columns].T), fill, columns)
-            reference, queries = (chosen.take(rows, axis=0) for rows in split)
+            chosen = gather(self._by_column, np.concatenate(split), columns, fill)
+            reference, queries = chosen[: len(labels)], chosen[len(labels) :]
             for s, scaling in enumerate(grid.scaling):
                 if once is not None:
                     scale = once.normalizer.scalers[scaling].scale[columns]
@@ -144,13 +147,5 @@ class Search:
                 yield (s, r), FittedSplit(columns, neighbours, queries)
 
     def _complete_rows(self, rows: IntArray, fill: FloatArray) -> FloatArray:
-        return self._imputed(self._values.T.take(rows, axis=1).T, fill)
-
-    def _imputed(
-        self, values: FloatArray, fill: FloatArray, columns: IntArray | slice = slice(None)
-    ) -> FloatArray:
-        if not fill.size:
-            return values
-        fill_by_column = np.zeros(self._values.shape[1])
-        fill_by_column[self._anova.incomplete] = fill
-        return impute(values, fill_by_column[columns])
+        values = self._by_column.take(rows, axis=1).T
+        return impute(values, fill) if len(self._anova.incomplete) else values

@@ -27,7 +27,8 @@ def read_stacked(paths: Iterable[Path]) -> pd.DataFrame:
 def write_user_frame(path: Path, frame: pd.DataFrame) -> None:
     """Write any DataFrame as Parquet, which wants unique names and one type to a column."""
     storable = frame.set_axis(make_unique([str(name) for name in frame.columns]), axis=1)
-    for name, column in storable.select_dtypes(["object", "category"], exclude="str").items():
+    mixed: pd.DataFrame = storable.select_dtypes(["object", "category"], exclude=["str"])
+    for name, column in mixed.items():
         values = column.cat.categories if column.dtype == "category" else column
         if "mixed" in infer_dtype(values) or isinstance(values, pd.IntervalIndex):
             as_text = (

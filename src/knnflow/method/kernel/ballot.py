@@ -8,12 +8,21 @@ from numpy.typing import NDArray
 
 from knnflow.method.arrays import TIE, FloatArray, IntArray
 from knnflow.method.kernel.compiler import compiled, inlined
-from knnflow.method.kernel.lanes import as_bytes, at_most, count_bits, load, store
+from knnflow.method.kernel.lanes import (
+    LAST_PLACE,
+    as_bytes,
+    at_most,
+    count_bits,
+    first_bits,
+    load,
+    store,
+)
 from knnflow.method.kernel.sorting import WIDTH, Pairs, RowArray, count_below
 
 ALL_VOTES = 2**62  # votes are whole numbers, so the order of adding them cannot matter
 VOTES_PER_TIE = round(1 / TIE)
 MASK = 64  # candidates that one integer has bits for
+MOST_MASKS = 3
 
 ClassArray = NDArray[np.uint16]
 
@@ -33,13 +42,18 @@ class Ballot(NamedTuple):
     ks: IntArray  # rising
     tally: IntArray  # per class
     weights: IntArray  # a row of ones, and a row for any other weights
-    places: NDArray[np.int8]  # of up to MASK candidates
+    places: NDArray[np.int8]  # of the candidates, if they are few
+    masks: IntArray  # of those in one class
 
 
 def empty_ballot(ks: IntArray, n_classes: int, n_rows: int) -> Ballot:
     """Allocate a ballot in which up to `n_rows` may vote."""
     return Ballot(
-        ks, np.empty(n_classes, np.int64), np.ones((2, n_rows), np.int64), np.zeros(MASK, np.int8)
+        ks,
+        tally=np.empty(n_classes, np.int64),
+        weights=np.ones((2, n_rows), np.int64),
+        places=np.zeros(MOST_MASKS * MASK, np.int8),
+        masks=np.empty(MOST_MASKS, np.int64),
     )
 
 
@@ -53,21 +67,22 @@ def call_clear_votes(
     k nearest stand more than `margin` apart from the rest and give one class a clear lead. An
     infinite margin allows only the first. Whatever is tied or close is left to `count_votes`.
     """
-    labels, rows = rules.labels, pairs.items[0]
-    low = high = labels[rows[0]]
+    rows, classes, ks = pairs.items[0], pairs.items[1], ballot.ks
+    low = high = rules.labels[rows[0]]
     for i in range(size):
-        low, high = min(low, labels[rows[i]]), max(high, labels[rows[i]])
+        classes[i] = label = rules.labels[rows[i]]
+        low, high = min(low, label), max(high, label)
     if low == high:
         winners[:] = low
         return True
-    if size >= MASK or margin == np.inf:
+    if size > len(ballot.places) or ks[-1] >= LAST_PLACE or margin == np.inf:
         return False
-    of_low = of_high = 0
-    for i in range(size):
-        of_low |= int(labels[rows[i]] == low) << i
-        of_high |= int(labels[rows[i]] == high) << i
-    if count_bits(of_low | of_high) < size:
-        return False
+    n_masks, of_low = -(-size // MASK), ballot.masks
+    for m in range(n_masks):
+        some, present = load(classes, m * MASK, MASK), first_bits(size - m * MASK)
+        of_low[m] = at_most(some, low) & present
+        if at_most(some, high - 1) & present != of_low[m]:
+            return False
 
     # Each candidate's last possible place. The margin is doubled, as adding it rounds again.
     for at in range(0, size, WIDTH):
@@ -76,12 +91,14 @@ def call_clear_votes(
     low_weight = rules.class_weights[low] if by_class else 1.0
     high_weight = rules.class_weights[high] if by_class else 1.0
     is_clear = True
-    for j in range(len(ballot.ks)):
-        k = min(ballot.ks[j], size)
-        voters = at_most(load(ballot.places, 0, MASK), np.int8(k))
-        n_low, n_high = count_bits(voters & of_low), count_bits(voters & of_high)
-        lead = n_low * low_weight - n_high * high_weight
-        is_clear &= (n_low + n_high == k) & (abs(lead) > 2 * MASK * TIE)
+    for j in range(len(ks)):
+        k, n_voters, n_low = min(ks[j], size), 0, 0
+        for m in range(n_masks):
+            voters = at_most(load(ballot.places, m * MASK, MASK), np.int8(k))
+            n_voters += count_bits(voters & first_bits(size - m * MASK))
+            n_low += count_bits(voters & of_low[m])
+        lead = n_low * low_weight - (n_voters - n_low) * high_weight
+        is_clear &= (n_voters == k) & (abs(lead) > 2 * LAST_PLACE * TIE)
         for w in range(len(winners)):
             winners[w, j] = low if lead > 0 else high
     return is_clear

@@ -5,29 +5,34 @@ from math import prod
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uintp
 
 from knnflow.method.arrays import FloatArray, IntArray, RoughArray
 from knnflow.method.kernel.compiler import compiled
-from knnflow.method.kernel.sorting import Pairs, RowArray, empty_pairs, sort_pairs
+from knnflow.method.kernel.ordering import order_rows
+from knnflow.method.kernel.sorting import Pairs, RowArray, empty_pairs
 
 BLOCK = 64  # rows whose rough distances are computed at once
 BUNDLE = 8  # rows of a block that can be ruled out together: every eighth
+STRIP = 8  # rows that are read side by side; it divides BLOCK
+BOXED = 32  # leading features in which a block has a bounding box
 ROUGH_LIMIT = 1e30  # rough values are clipped, so that no difference is inf - inf
 
 
 class Layout(NamedTuple):
-    """Rows in lexicographic order, so that near and equal rows lie side by side."""
+    """Rows in an order in which near and equal ones lie side by side."""
 
     values: FloatArray  # as given: unscaled, and in the original order
     origin: RowArray  # each row's position in `values`
     shared: IntArray  # how many leading features each row shares with the one before
     blocks: RoughArray  # blocks x features x BLOCK, scaled, and padded with NaN
+    boxes: RoughArray  # groups of BLOCK blocks x features x 2 x BLOCK: their least and greatest
 
 
 def lay_out(
     values: FloatArray, centre: FloatArray, scale: FloatArray, *, as_queries: bool
 ) -> Layout:
-    """Arrange a C-ordered matrix with no missing values. Only queries sort beyond one feature."""
+    """Arrange a C-ordered matrix with no missing values."""
     n_rows, n_features = values.shape
     n_blocks = -(-n_rows // BLOCK)
     layout = Layout(
@@ -35,8 +40,9 @@ def lay_out(
         origin=np.arange(n_rows, dtype=np.uint32),
         shared=np.zeros(n_rows, np.int64),
         blocks=aligned(n_blocks, n_features, BLOCK),
+        boxes=aligned(-(-n_blocks // BLOCK), min(n_features, BOXED), 2, BLOCK),
     )
-    _fill(layout, centre, scale, empty_pairs(n_rows), n_features if as_queries else 1)
+    _fill(layout, centre, scale, empty_pairs(n_rows), as_queries)
     return layout
 
 
@@ -57,35 +63,31 @@ def aligned(*shape: int) -> RoughArray:
 
 
 @compiled
-def _fill(layout: Layout, centre: FloatArray, scale: FloatArray, pairs: Pairs, depth: int) -> None:
-    values, origin, shared, blocks = layout
+def _fill(
+    layout: Layout, centre: FloatArray, scale: FloatArray, pairs: Pairs, as_queries: bool
+) -> None:
+    values, origin, shared, blocks, boxes = layout
     n_rows, n_features = values.shape
-    for feature in range(depth):
-        # Sort each run of rows that are equal so far by this feature.
-        start, any_equal = 0, False
-        for stop in range(1, n_rows + 1):
-            if stop < n_rows and shared[stop] == feature:
-                continue
-            if stop - start > 1:
-                for i in range(stop - start):
-                    value = values[origin[start + i], feature]
-                    pairs.keys[0, i] = (value - centre[feature]) * scale[feature]
-                    pairs.items[0, i] = origin[start + i]
-                done = sort_pairs(pairs, stop - start)
-                for i in range(start, stop):
-                    origin[i] = pairs.items[done, i - start]
-                    if i > start and values[origin[i], feature] == values[origin[i - 1], feature]:
-                        shared[i] += 1
-                        any_equal = True
-            start = stop
-        if not any_equal:
-            break
+    order_rows(values, centre, scale, BLOCK, as_queries, pairs, shared, origin)
+    for i in range(n_rows):
+        row, before, n_shared = values[origin[i]], values[origin[i - 1]], 0
+        while as_queries and i and n_shared < n_features and row[n_shared] == before[n_shared]:
+            n_shared += 1
+        shared[i] = n_shared
 
-    for block in range(len(blocks)):
-        rows = origin[block * BLOCK : (block + 1) * BLOCK]
+    blocks[-1] = np.nan
+    for first in range(0, n_rows, STRIP):
+        rows, block = origin[first : first + STRIP], blocks[first // BLOCK]
         for feature in range(n_features):
-            for lane in range(len(rows)):
-                scaled = (values[rows[lane], feature] - centre[feature]) * scale[feature]
-                blocks[block, feature, lane] = min(max(scaled, -ROUGH_LIMIT), ROUGH_LIMIT)
-            for lane in range(len(rows), BLOCK):
-                blocks[block, feature, lane] = np.nan
+            middle, unit = centre[feature], scale[feature]
+            for i in range(len(rows)):
+                scaled = max((values[rows[i], feature] - middle) * unit, -ROUGH_LIMIT)
+                block[feature, uintp(first % BLOCK + i)] = min(scaled, ROUGH_LIMIT)
+
+    for b in range(0 if as_queries else len(blocks)):
+        for feature in range(boxes.shape[1]):
+            column, box = blocks[b, feature], boxes[b // BLOCK, feature, :, b % BLOCK]
+            low = high = column[0]
+            for lane in range(min(BLOCK, n_rows - b * BLOCK)):
+                low, high = min(low, column[lane]), max(high, column[lane])
+            box[0], box[1] = low, high

@@ -15,7 +15,8 @@ from knnflow.method.kernel.ballot import (
 from knnflow.method.kernel.blocks import Layout
 from knnflow.method.kernel.compiler import compiled, inlined
 from knnflow.method.kernel.exact import settle
-from knnflow.method.kernel.shortlist import Shortlist, find_limit, list_candidates, sweep_tile
+from knnflow.method.kernel.pruning import Reach, sweep_tile
+from knnflow.method.kernel.shortlist import Shortlist, list_candidates
 from knnflow.method.kernel.sorting import Pairs, RowArray, sort_pairs
 from knnflow.method.kernel.sweep import Sweep, load_tile
 
@@ -35,6 +36,7 @@ class Workspace(NamedTuple):
 
     sweep: Sweep
     shortlist: Shortlist
+    reach: Reach
     pairs: Pairs
     distances: FloatArray
     ballot: Ballot
@@ -56,11 +58,11 @@ def classify(
 
     A query that repeats the one before it gets no details of its own.
     """
-    sweep, shortlist = workspace.sweep, workspace.shortlist
+    sweep, shortlist, reach = workspace.sweep, workspace.shortlist, workspace.reach
     n_queries, tile, detailed = len(queries.origin), len(sweep.queries), len(details.shares) > 0
     for first in range(0, n_queries, tile):
         load_tile(sweep, queries, first)
-        pages = sweep_tile(sweep, shortlist, reference.blocks)
+        swept = sweep_tile(sweep, shortlist, reach, reference, queries.shared[first : first + tile])
 
         for place in range(min(tile, n_queries - first)):
             query, previous = queries.origin[first + place], queries.origin[first + place - 1]
@@ -70,9 +72,9 @@ def classify(
                 if count <= queries.shared[first + place]:
                     copy_winners(predicted[previous, c], winners)
                     continue
-                limit, margin = find_limit(sweep, shortlist, place, c, pages[0], pages[1])
+                limit, margin = reach.limits[place, c], reach.margins[place, c]
                 size = list_candidates(
-                    sweep, shortlist, bundles, place, c, pages, limit, workspace.pairs
+                    sweep, shortlist, bundles, place, c, swept, limit, workspace.pairs
                 )
                 done, n = hold_vote(
                     workspace,
@@ -109,15 +111,15 @@ def hold_vote(
     Give the row of the pairs that holds the last k's voters, and their number, with their distances
     and votes left in the workspace. Unless `detailed`, a clear vote lists no voters.
     """
-    sweep, shortlist, pairs, distances, ballot, by_distance = workspace
+    sweep, shortlist, _, pairs, distances, ballot, by_distance = workspace
     if detailed or by_distance[0] or by_distance[-1]:
         margin = np.inf
     if not detailed and call_clear_votes(ballot, rules, pairs, size, margin, winners):
         return 0, 0
     done, squared = sort_pairs(pairs, size), not sweep.manhattan
-    rough, rows = pairs.keys[done, :size], pairs.items[done]
+    k, rows = shortlist.k, pairs.items[done]
     size = settle(
-        rough, rows, margin, shortlist.k, reference, query, scale, features, squared, distances
+        pairs, done, size, margin, k, reference, query, scale, features, squared, distances
     )
     for w in range(len(by_distance)):
         n = count_votes(ballot, rules, distances[:size], rows, squared, by_distance[w], winners[w])
@@ -141,7 +143,7 @@ def _write_details(
     reference: Layout,
     rules: VoteRules,
 ) -> None:
-    sweep, _, _, distances, ballot, by_distance = workspace
+    sweep, _, _, _, distances, ballot, by_distance = workspace
     details.n_voters[query] = len(voters)
     for label in range(len(ballot.tally)):
         details.shares[query, label] = ballot.tally[label]

@@ -20,6 +20,10 @@ Result = TypeVar("Result")
 # costs no atomic reference count, which would otherwise outweigh the small functions here.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
+_HOST_FEATURES = binding.get_host_cpu_features().flatten()
+_FEATURES = _HOST_FEATURES if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+REGISTER_LANES = 16 if "+avx512f" in _FEATURES else 8  # of float32
+
 
 def cache_folder() -> Path:
     """Name a folder for one build of the kernels on one kind of processor.
@@ -33,7 +37,7 @@ def cache_folder() -> Path:
     sources = [path.read_text("utf-8") for path in files]
     processor = [
         numba.config.CPU_NAME or binding.get_host_cpu_name(),
-        numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten(),
+        numba.config.CPU_FEATURES or _HOST_FEATURES,
     ]
     key = repr([sources, processor, numba.config.BOUNDSCHECK, numba.__version__, sys.version])
     root = Path(numba.config.CACHE_DIR or user_cache_path("knnflow"))

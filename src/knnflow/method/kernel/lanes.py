@@ -13,9 +13,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from knnflow.method.kernel.compiler import REGISTER_LANES, inlined
+
+LAST_PLACE = 127  # the largest int8
+
 Emitter = Callable[..., Any]
 _intrinsic: Callable[[Emitter], Emitter] = intrinsic(prefer_literal=True)
-_REGISTER_LANES = 8
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -119,16 +122,17 @@ def filled(_: Any, number: Any, width: Any) -> Any:
 
 @_intrinsic
 def plus(_: Any, left: Lanes, right: Lanes) -> Any:
-    """Add floats lane by lane."""
-    return left(left, right), _code(lambda builder, *vectors: builder.fadd(*vectors))
+    """Add lane by lane."""
+    name = "fadd" if isinstance(left.dtype, types.Float) else "add"
+    return left(left, right), _code(lambda builder, *vectors: getattr(builder, name)(*vectors))
 
 
 @_intrinsic
 def as_bytes(_: Any, lanes: Lanes) -> Any:
-    """Cap counts at 127 and narrow them to int8, of which a register holds four times as many."""
+    """Cap counts and narrow them to int8, of which a register holds four times as many."""
 
     def write(builder: Any, counts: Any) -> Any:
-        capped = _call(builder, "umin", counts, counts.type([127] * lanes.width))
+        capped = _call(builder, "umin", counts, counts.type([LAST_PLACE] * lanes.width))
         return builder.trunc(capped, ir.VectorType(cgutils.int8_t, lanes.width))
 
     return Lanes(types.int8, lanes.width)(lanes), _code(write)
@@ -147,9 +151,22 @@ def fold_least(_: Any, lanes: Lanes, width: Any) -> Any:
     return folded(lanes, width), _code(lambda b, vector, _: _folded(b, vector, folded.width))
 
 
+@_intrinsic
+def clamped(_: Any, number: Any, low: Lanes, high: Lanes) -> Any:
+    """Give, for each lane, the float from `low` to `high` that is nearest to `number`."""
+
+    def write(builder: Any, value: Any, lows: Any, highs: Any) -> Any:
+        nearest = _repeat(builder, value, low.width)
+        for comparison, ends in ((">", lows), ("<", highs)):
+            nearest = builder.select(builder.fcmp_ordered(comparison, nearest, ends), nearest, ends)
+        return nearest
+
+    return low(low.dtype, low, high), _code(write)
+
+
 def _plus_gap(add_term: Emitter) -> Emitter:
     def write(builder: Any, sums: Any, values: Any, number: Any) -> Any:
-        if sums.type.count <= _REGISTER_LANES:
+        if sums.type.count <= REGISTER_LANES:
             gap = builder.fsub(_repeat(builder, number, sums.type.count), values)
             return add_term(builder, sums, gap)
         # A register at a time, or LLVM subtracts everywhere first and runs out of registers.
@@ -218,3 +235,9 @@ def count_bits(_: Any, bits: Any) -> Any:
 def lowest_bit(_: Any, bits: Any) -> Any:
     """Find the lowest bit that is set, or 64 if none is."""
     return types.int64(types.int64), _code(lambda b, value: b.cttz(value, cgutils.false_bit))
+
+
+@inlined
+def first_bits(n: int) -> int:
+    """Give an integer with its lowest `n` bits set, or all 64."""
+    return -1 if n >= 64 else (1 << n) - 1

@@ -22,14 +22,16 @@ from knnflow.method.kernel.lanes import (
     lesser,
     load,
     lowest_bit,
+    plus,
     plus_one_where_at_least,
     store,
 )
 from knnflow.method.kernel.sorting import Pairs, RowArray
-from knnflow.method.kernel.sweep import PAGE, Sweep, measure_bundles, sweep_pages
+from knnflow.method.kernel.sweep import PAGE, Sweep, Swept, measure_bundles
 
 QUOTA = 24  # a larger k folds the pages into several sets of lanes, one for each so many
 PIVOTS = 16
+MOST_BURST = 32
 ROUNDING = 2.0**-23
 SMALLEST, LARGEST = 1e-17, 1e18  # beyond these distances, squares leave float32's range
 
@@ -57,66 +59,18 @@ def empty_shortlist(k: int, n_rows: int) -> Shortlist:
 
 
 @inlined
-def sweep_tile(sweep: Sweep, shortlist: Shortlist, blocks: RoughArray) -> tuple[int, int]:
-    """Sweep every page that may hold a neighbour of the tile's queries, and give their range.
-
-    Pages are sorted by the leading feature. The nearby ones give a bound, and pages that lie
-    beyond it in that feature alone are never visited.
-    """
-    queries, n_pages = sweep.queries, sweep.entries.shape[2] // PAGE
-    first = last = _page_at(sweep, blocks, queries[len(queries) // 2, 0])
-    nearby = 2 + len(shortlist.minima)
-    start, stop = max(first - nearby, 0), min(first + nearby + 1, n_pages)
-    while start < first or last < stop:
-        if start < first:
-            pages, first = (start, first), start
-        else:
-            pages, last = (last, stop), stop
-        sweep_pages(sweep, blocks, pages[0], pages[1])
-        if first <= start and stop <= last and last - first < n_pages:
-            start, stop = _pages_in_reach(sweep, shortlist, blocks, first, last)
-            # The bound tightens as pages come in, so go only part of the way before asking again.
-            stride = 3 * (last - first)
-            start, stop = max(start, first - stride), min(stop, last + stride)
-    return start, stop
-
-
-@inlined
-def _pages_in_reach(
-    sweep: Sweep, shortlist: Shortlist, blocks: RoughArray, start: int, stop: int
-) -> tuple[int, int]:
-    low, high = np.inf, -np.inf
-    for query in range(len(sweep.queries)):
-        limit, _ = find_limit(sweep, shortlist, query, len(sweep.counts) - 1, start, stop)
-        reach = limit if sweep.manhattan else np.sqrt(limit)
-        low = min(low, sweep.queries[query, 0] - reach)
-        high = max(high, sweep.queries[query, 0] + reach)
-    return _page_at(sweep, blocks, low), _page_at(sweep, blocks, high) + 1
-
-
-@inlined
-def _page_at(sweep: Sweep, blocks: RoughArray, value: float) -> int:
-    """Find the last page that starts below `value` in the leading feature, or else the first."""
-    low, high = 0, len(blocks)
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if blocks[middle, 0, 0] < value else (low, middle)
-    return low // sweep.blocks_per_page
-
-
-@inlined
 def find_limit(
-    sweep: Sweep, shortlist: Shortlist, query: int, c: int, start: int, stop: int
+    sweep: Sweep, shortlist: Shortlist, query: int, c: int, entries: RoughArray, n_pages: int
 ) -> tuple[float, float]:
     """Give a rough distance that no voter exceeds, and a margin for those within it.
 
     Rough distances that differ by more than the margin are in their true order, and not tied.
     """
-    entries, minima = sweep.entries[uintp(query), uintp(c)], shortlist.minima
+    minima = shortlist.minima
     for lanes in range(len(minima)):
         least = filled(np.float32(np.inf), PAGE)
-        page = start + lanes
-        while page < stop:
+        page = lanes
+        while page < n_pages:
             least = lesser(least, load(entries, page * PAGE, PAGE))
             page += len(minima)
         store(minima, lanes * PAGE, least)
@@ -141,10 +95,12 @@ def _best_pivot(values: RoughArray, k: int) -> float:
 
     Give the least that k entries do not exceed, or infinity if there is none.
     """
-    pivots, counts = fold_least(load(values, 0, PAGE), PIVOTS), filled(np.int32(0), PIVOTS)
-    for i in range(PAGE):
-        counts = plus_one_where_at_least(counts, pivots, values[0, i])
-    return float(least_where_reached(pivots, counts, k))
+    pivots = fold_least(load(values, 0, PAGE), PIVOTS)
+    even = odd = filled(np.int32(0), PIVOTS)  # two counts, so that neither waits for the other
+    for i in range(0, PAGE, 2):
+        even = plus_one_where_at_least(even, pivots, values[0, i])
+        odd = plus_one_where_at_least(odd, pivots, values[0, i + 1])
+    return float(least_where_reached(pivots, plus(even, odd), k))
 
 
 @inlined
@@ -177,25 +133,35 @@ def list_candidates(
     bundles: RoughArray,
     query: int,
     c: int,
-    pages: tuple[int, int],
+    swept: Swept,
     limit: float,
     pairs: Pairs,
 ) -> int:
     """Put the rows within `limit`, and their rough distances, in `pairs`. Give their number."""
     entries, keys, rows = sweep.entries[uintp(query), uintp(c)], pairs.keys[0], pairs.items[0]
-    if sweep.blocks_per_page == 1:
-        size = _list_within(entries, pages[0], pages[1], limit, rows)
+    if not swept.is_bundled:
+        size = _list_within(entries, swept.pages, limit, shortlist.k, rows)
         for i in range(size):
             keys[i] = entries[rows[i]]
+            rows[i] = sweep.visited[rows[i] // BLOCK] * BLOCK + rows[i] % BLOCK
         return size
 
     remaining, measured = shortlist.bundles, shortlist.measured
-    n_bundles = _list_within(entries, pages[0], pages[1], limit, remaining)
+    n_bundles, stride = (
+        _list_within(entries, swept.pages, limit, shortlist.k, remaining),
+        BLOCK // BUNDLE,
+    )
+    for i in range(n_bundles):
+        remaining[i] = sweep.visited[remaining[i] // stride] * stride + remaining[i] % stride
     values = sweep.queries[query, : sweep.counts[c]]
     measure_bundles(values, sweep.manhattan, bundles, remaining[:n_bundles], measured)
     store(measured, n_bundles * BUNDLE, filled(np.float32(np.nan), PAGE))
-    size = _list_within(measured, 0, -(-n_bundles * BUNDLE // PAGE), limit, rows)
-    stride = BLOCK // BUNDLE
+    n_pages = -(-n_bundles * BUNDLE // PAGE)
+    size = _list_within(measured, n_pages, limit, shortlist.k, rows)
+    if size > 2 * shortlist.k + BUNDLE:
+        # The neighbours crowd into a few bundles, whose least distances gave a loose limit.
+        limit = min(limit, find_limit(sweep, shortlist, query, c, measured, n_pages)[0])
+        size = _list_within(measured, n_pages, limit, shortlist.k, rows)
     for i in range(size):
         bundle, member = remaining[rows[i] // BUNDLE], rows[i] % BUNDLE
         keys[i] = measured[rows[i]]
@@ -204,17 +170,17 @@ def list_candidates(
 
 
 @inlined
-def _list_within(entries: RoughArray, start: int, stop: int, limit: float, found: RowArray) -> int:
-    size = 0
-    for page in range(start, stop):
+def _list_within(entries: RoughArray, n_pages: int, limit: float, k: int, found: RowArray) -> int:
+    size, burst = 0, min(2 + 2 * k // n_pages, MOST_BURST)
+    for page in range(n_pages):
         bits = at_most(load(entries, page * PAGE, PAGE), limit)
         at, size = size, size + count_bits(bits)
         # Writing a few too many is cheaper than a loop whose length cannot be predicted.
         while True:
-            for i in range(4):
+            for i in range(burst):
                 found[uintp(at + i)] = page * PAGE + lowest_bit(bits)
                 bits &= bits - 1
-            at += 4
+            at += burst
             if at >= size:
                 break
     return size

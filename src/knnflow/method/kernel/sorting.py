@@ -7,10 +7,10 @@ from numpy import uintp
 from numpy.typing import NDArray
 
 from knnflow.method.arrays import RoughArray
-from knnflow.method.kernel.compiler import inlined
+from knnflow.method.kernel.compiler import REGISTER_LANES, inlined
 from knnflow.method.kernel.lanes import filled, load, plus, plus_one_where_above, store
 
-WIDTH = 32
+WIDTH = 4 * REGISTER_LANES
 RUN = 256  # the most keys that are sorted by comparing all pairs
 
 RowArray = NDArray[np.uint32]
@@ -26,7 +26,7 @@ class Pairs(NamedTuple):
 
 def empty_pairs(capacity: int) -> Pairs:
     """Make room to sort up to `capacity` pairs."""
-    shape = (2, capacity + WIDTH)
+    shape = (2, capacity + 2 * WIDTH)
     return Pairs(
         np.empty(shape, np.float32), np.empty(shape, np.uint32), np.empty((2, RUN), np.uint32)
     )

@@ -18,7 +18,7 @@ from knnflow.method.kernel.classify import Workspace, copy_winners, hold_vote
 from knnflow.method.kernel.compiler import compiled, inlined
 from knnflow.method.kernel.lanes import filled, load, store
 from knnflow.method.kernel.shortlist import find_limit, list_candidates
-from knnflow.method.kernel.sweep import Sweep, plus_term, sweep_of_shape
+from knnflow.method.kernel.sweep import Sweep, Swept, plus_term, sweep_of_shape
 
 TILE = 4  # queries that go through the subsets together; it divides BLOCK
 SLOTS = 509  # queries that each subset remembers, in case a later one has the same values
@@ -57,7 +57,7 @@ def empty_subsets(
         earlier=np.empty((n_subsets, SLOTS), np.int32),
     )
     counts = np.ones(n_levels, np.int64)
-    return subsets, sweep_of_shape(counts, n_rows, TILE, 1, manhattan=manhattan)
+    return subsets, sweep_of_shape(counts, n_rows, TILE, n_rows, manhattan=manhattan)
 
 
 @compiled
@@ -73,7 +73,7 @@ def classify_subsets(
 ) -> None:
     """Fill `predicted`, which is queries x subsets x weightings x ks."""
     sweep, shortlist, pairs = workspace.sweep, workspace.shortlist, workspace.pairs
-    last, pages = len(sweep.counts) - 1, (0, len(reference.blocks))
+    last, swept = len(sweep.counts) - 1, Swept(len(reference.blocks), len(reference.blocks), False)
     for first in range(0, len(queries.origin), TILE):
         tile = queries.origin[first : first + TILE]
         rough = queries.blocks[first // BLOCK, :, first % BLOCK : first % BLOCK + len(tile)]
@@ -90,7 +90,8 @@ def classify_subsets(
                 if earlier >= 0:
                     copy_winners(predicted[earlier, s], predicted[tile[place], s])
                 else:
-                    found = find_limit(sweep, shortlist, place, last, pages[0], pages[1])
+                    entries = sweep.entries[place, uintp(last)]
+                    found = find_limit(sweep, shortlist, place, last, entries, swept.pages)
                     subsets.limits[place, 0], subsets.limits[place, 1] = found
 
             for place in range(len(tile)):
@@ -99,7 +100,7 @@ def classify_subsets(
                 values, winners = queries.values[tile[place]], predicted[tile[place], s]
                 limit, margin = subsets.limits[place, 0], subsets.limits[place, 1]
                 size = list_candidates(
-                    sweep, shortlist, no_bundles, place, last, pages, limit, pairs
+                    sweep, shortlist, no_bundles, place, last, swept, limit, pairs
                 )
                 _, n_voters = hold_vote(
                     workspace,

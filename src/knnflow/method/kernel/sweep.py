@@ -12,7 +12,7 @@ from numpy import uintp
 
 from knnflow.method.arrays import FloatArray, IntArray, RoughArray
 from knnflow.method.kernel.blocks import BLOCK, BUNDLE, Layout, aligned
-from knnflow.method.kernel.compiler import inlined
+from knnflow.method.kernel.compiler import REGISTER_LANES, inlined
 from knnflow.method.kernel.lanes import (
     filled,
     fold_least,
@@ -25,6 +25,7 @@ from knnflow.method.kernel.sorting import RowArray
 
 SLAB = 64  # features of a block that fit in the fastest cache
 PAGE = 64  # entries that are searched at once
+ABREAST = 8 * REGISTER_LANES // BLOCK  # 1 or 2 queries: eight running sums keep a core busy
 
 
 class Sweep(NamedTuple):
@@ -32,32 +33,48 @@ class Sweep(NamedTuple):
 
     counts: IntArray  # feature counts, rising
     manhattan: bool
-    blocks_per_page: int  # 1 if an entry is a row, and BUNDLE if it is a bundle
+    most_unbundled: int  # beyond so many blocks, an entry is a bundle and not a row
     queries: RoughArray  # tile x features
     norms: FloatArray  # tile x counts: each query's distance from the origin
     carried: RoughArray  # tile x BLOCK: distances on their way from one slab to the next
+    visited: RowArray  # the blocks, in the order of their entries
     entries: RoughArray  # tile x counts x (pages * PAGE)
 
 
+class Swept(NamedTuple):
+    """How much of a sweep is filled in."""
+
+    blocks: int
+    pages: int
+    is_bundled: bool
+
+
 def empty_sweep(counts: IntArray, k: int, n_rows: int, *, manhattan: bool) -> Sweep:
-    """Make room for a tile, with bundles if that is cheaper."""
-    saved, measured_again = n_rows / 3, k * (counts.mean() + 8)
-    per_page = BUNDLE if saved > measured_again and n_rows > 4 * BUNDLE * k else 1
-    # A tile shares each block while it is cached, which matters more the larger a block is.
-    tile = min(4 + int(counts[-1]) // 16, 32)
-    return sweep_of_shape(counts, n_rows, tile, per_page, manhattan=manhattan)
+    """Make room for a tile, with bundles wherever they are cheaper."""
+    most_unbundled = int(k * max(8 * (counts.mean() + 8), 4 * BUNDLE)) // BLOCK
+    # A tile shares each block while it is cached, but its entries must share the cache too.
+    entries_per_row = len(counts) / (BUNDLE if n_rows > most_unbundled * BLOCK else 1)
+    tile = 2 * int(np.clip(counts[-1] / entries_per_row / 6, 2, 16))
+    return sweep_of_shape(counts, n_rows, tile, most_unbundled, manhattan=manhattan)
 
 
 def sweep_of_shape(
-    counts: IntArray, n_rows: int, tile: int, per_page: int, *, manhattan: bool
+    counts: IntArray, n_rows: int, tile: int, most_unbundled: int, *, manhattan: bool
 ) -> Sweep:
-    """Allocate for `tile` queries, with `per_page` blocks to a page."""
-    # An odd number of cache lines, or the rows of `entries` would compete for the same few.
-    row_length = -(-n_rows // (BLOCK * per_page)) * PAGE + 16
-    entries = aligned(tile, len(counts), row_length)
-    entries.fill(np.nan)
-    queries, norms = np.empty((tile, counts[-1]), np.float32), np.empty((tile, len(counts)))
-    return Sweep(counts, manhattan, per_page, queries, norms, aligned(tile, BLOCK), entries)
+    """Allocate for an even `tile` of queries."""
+    n_blocks = -(-n_rows // BLOCK)
+    n_pages = max(min(n_blocks, most_unbundled), n_blocks // BUNDLE + 1)
+    return Sweep(
+        counts,
+        manhattan,
+        most_unbundled,
+        queries=np.empty((tile, counts[-1]), np.float32),
+        norms=np.empty((tile, len(counts))),
+        carried=aligned(tile, BLOCK),
+        visited=np.arange(n_blocks, dtype=np.uint32),
+        # A spare page, and an odd number of cache lines so that rows do not compete for a few.
+        entries=aligned(tile, len(counts), (n_pages + 1) * PAGE + 16),
+    )
 
 
 @inlined
@@ -76,44 +93,59 @@ def load_tile(sweep: Sweep, queries: Layout, first: int) -> None:
 
 
 @inlined
-def sweep_pages(sweep: Sweep, blocks: RoughArray, start: int, stop: int) -> None:
-    """Fill in the entries of some pages."""
-    # With a constant, each metric gets a loop of its own that fits in the registers.
-    if sweep.manhattan:
-        _sweep_pages(sweep, blocks, start, stop, True)
-    else:
-        _sweep_pages(sweep, blocks, start, stop, False)
+def sweep_blocks(sweep: Sweep, blocks: RoughArray, before: Swept, n_blocks: int) -> Swept:
+    """Go on until the first `n_blocks` of those visited have their entries."""
+    is_bundled = n_blocks > sweep.most_unbundled
+    for slot in range(before.blocks if is_bundled == before.is_bundled else 0, n_blocks):
+        # With a constant, each metric gets a loop of its own that fits in the registers.
+        if sweep.manhattan:
+            _sweep_block(sweep, blocks[sweep.visited[slot]], slot, is_bundled, True)
+        else:
+            _sweep_block(sweep, blocks[sweep.visited[slot]], slot, is_bundled, False)
+    if not is_bundled:
+        return Swept(n_blocks, n_blocks, False)
+    tile, n_counts, row_length = sweep.entries.shape
+    for row in range(tile * n_counts):
+        store(sweep.entries, row * row_length + n_blocks * BUNDLE, filled(np.float32(np.nan), PAGE))
+    return Swept(n_blocks, -(-n_blocks * BUNDLE // PAGE), True)
 
 
 @inlined
-def _sweep_pages(sweep: Sweep, blocks: RoughArray, start: int, stop: int, manhattan: bool) -> None:
-    counts, per_page, queries, entries = (
-        sweep.counts,
-        sweep.blocks_per_page,
-        sweep.queries,
-        sweep.entries,
-    )
-    n_features, row_length = queries.shape[1], entries.shape[2]
-    for block in range(start * per_page, min(stop * per_page, len(blocks))):
-        c = 0
-        for low in range(0, n_features, SLAB):
-            first_count = c
-            for query in range(len(queries)):
-                so_far = load(sweep.carried, query * BLOCK, BLOCK)
-                distances, c = so_far if low else filled(np.float32(0), BLOCK), first_count
-                at = (query * len(counts) + c) * row_length + block * (PAGE // per_page)
-                for feature in range(low, min(low + SLAB, n_features)):
-                    column = load(blocks, (block * blocks.shape[1] + feature) * BLOCK, BLOCK)
-                    value = queries[query, uintp(feature)]
-                    distances = plus_term(distances, column, value, manhattan)
-                    if feature + 1 == counts[uintp(c)]:
-                        if per_page == 1:
-                            store(entries, at, distances)
-                        else:
-                            store(entries, at, fold_least(distances, BUNDLE))
-                        at, c = at + row_length, c + 1
-                if n_features > SLAB:
-                    store(sweep.carried, query * BLOCK, distances)
+def _sweep_block(
+    sweep: Sweep, block: RoughArray, slot: int, is_bundled: bool, manhattan: bool
+) -> None:
+    counts, queries, carried, entries = sweep.counts, sweep.queries, sweep.carried, sweep.entries
+    n_features, row_length, c = queries.shape[1], entries.shape[2], 0
+    for low in range(0, n_features, SLAB):
+        first_count = c
+        for query in range(0, len(queries), ABREAST):
+            other, c = query + ABREAST - 1, first_count
+            these = those = filled(np.float32(0), BLOCK)
+            if low:
+                these = load(carried, query * BLOCK, BLOCK)
+                those = load(carried, other * BLOCK, BLOCK)
+            at = (query * len(counts) + c) * row_length + slot * (BUNDLE if is_bundled else PAGE)
+            for feature in range(low, min(low + SLAB, n_features)):
+                column = load(block, feature * BLOCK, BLOCK)
+                these = plus_term(these, column, queries[query, uintp(feature)], manhattan)
+                those = plus_term(those, column, queries[other, uintp(feature)], manhattan)
+                if feature + 1 == counts[uintp(c)]:
+                    _write(entries, at, these, is_bundled)
+                    if ABREAST > 1:
+                        _write(entries, at + len(counts) * row_length, those, is_bundled)
+                    at, c = at + row_length, c + 1
+            if n_features > SLAB:
+                store(carried, query * BLOCK, these)
+                if ABREAST > 1:
+                    store(carried, other * BLOCK, those)
+
+
+@inlined
+def _write(entries: RoughArray, at: int, distances: Any, is_bundled: bool) -> None:
+    if is_bundled:
+        store(entries, at, fold_least(distances, BUNDLE))
+    else:
+        store(entries, at, distances)
 
 
 @inlined
