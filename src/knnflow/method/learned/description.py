@@ -29,7 +29,7 @@ def methods_sentences(description: dict[str, Any]) -> list[str]:
         f"Each of {tuning['candidates']} pairs of a distance and a k was scored by "
         f"{tuning['folds']}-fold cross-validation, with imputation, scaling and distances "
         "refitted in each fold, and their votes were blended to minimise a ridge-penalised "
-        "Brier score.",
+        "Brier score; the smallest k to admit was chosen by the score after calibration.",
         f"The blend, of {counted(len(members), 'distance')} with k = {_ks(members)}, was refitted "
         "to the training rows.",
         "Its vote shares were calibrated by a multinomial logistic regression, on the log share "

@@ -9,9 +9,8 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from knnflow.errors import UserError
-from knnflow.method.arrays import FloatArray, IntArray, RoughArray
-from knnflow.method.learned.blend import choose_blend, error_products
-from knnflow.method.learned.calibration import fit_calibration
+from knnflow.method.arrays import FloatArray, IntArray
+from knnflow.method.learned.blend import FoldVotes, fit_blend
 from knnflow.method.learned.candidates import learn_distances
 from knnflow.method.learned.classifier import LearnedClassifier, Member, Tuning
 from knnflow.method.learned.columns import MOST_COLUMNS, Sample, positions_of, prepare_sample
@@ -38,7 +37,7 @@ class LearnedFit(NamedTuple):
     classifier: LearnedClassifier
     columns: IntArray  # the positions of the input columns that the classifier takes
     scored: IntArray  # rows of the input; on a large table, a sample that favours rare classes
-    probabilities: FloatArray  # scored x classes, from the distances and blend of the other folds
+    probabilities: FloatArray  # scored x classes, from the other folds' distances and weights
 
 
 @dataclass(frozen=True)
@@ -60,8 +59,8 @@ class _Training:
         """Give some rows in the sample's columns, with their gaps filled."""
         return impute(self.values[np.ix_(rows, sample.columns)], sample.fill)
 
-    def score(self, ks: IntArray, split: Split) -> RoughArray:
-        """Learn from the reference rows, and give distances x ks x scored x classes of shares."""
+    def score(self, ks: IntArray, row_weights: FloatArray, split: Split) -> FoldVotes:
+        """Learn from the reference rows, and let every candidate vote on the scored ones."""
         sample, labels = self.sample(split.reference), self.labels[split.reference]
         positions = positions_of(self.complete(np.concatenate(split), sample), sample.knots)
         votes, space = [], None
@@ -71,7 +70,7 @@ class _Training:
                 reference, scored = np.split(space.coordinates(positions), [len(labels)])
             voters = Voters(distance, reference, labels, self.n_classes)
             votes.append(voters.vote(scored, ks, np.zeros(len(ks))).shares.astype(np.float32))
-        return np.array(votes)
+        return FoldVotes(np.array(votes), self.labels[split.scored], row_weights[split.scored])
 
 
 def fit_learned(
@@ -101,30 +100,17 @@ def _fit(training: _Training, groups: IntArray, threads: int) -> LearnedFit:
     splits, row_weights = _draw_splits(training, groups, MOST_REFERENCE_VALUES // n_columns)
     n_reference = max(len(split.reference) for split in splits)
     ks = np.unique(np.minimum(KS, max(n_reference - 1, 1)))
-    votes = map_in_threads(partial(training.score, ks), splits, threads)
-
+    folds = map_in_threads(partial(training.score, ks, row_weights), splits, threads)
     most_distances = max(MOST_SEARCHED_VALUES // (len(labels) * n_columns), 1)
-    choose = partial(choose_blend, n_ks=len(ks), most_distances=most_distances)
-    products = [
-        error_products(shares, labels[split.scored], row_weights[split.scored])
-        for shares, split in zip(votes, splits, strict=True)
-    ]
-    total = np.sum(products, axis=0)
-    # Each fold gets the blend that the others choose, or the calibration would be too bold.
-    blended = [
-        np.tensordot(choose(total - own), shares)
-        for own, shares in zip(products, votes, strict=True)
-    ]
+    blend = fit_blend(folds, np.bincount(labels, minlength=training.n_classes), most_distances)
     scored = np.concatenate([split.scored for split in splits])
-    scored, shares = np.sort(scored), np.concatenate(blended)[scored.argsort()]
-    class_sizes = np.bincount(labels, minlength=training.n_classes)
 
     everyone = np.arange(len(labels))
     sample = training.sample(everyone)
     members = [
         Member(distance, ks[weights > 0], weights[weights > 0])
         for distance, weights in zip(
-            learn_distances(sample, training.seed), choose(total), strict=True
+            learn_distances(sample, training.seed), blend.weights, strict=True
         )
         if weights.any()
     ]
@@ -135,10 +121,10 @@ def _fit(training: _Training, groups: IntArray, threads: int) -> LearnedFit:
         sample.knots,
         training.n_classes,
         tuple(sorted(members, key=lambda member: -member.weights.sum())),
-        fit_calibration(shares, labels[scored], row_weights[scored], class_sizes),
+        blend.calibration,
         Tuning(
             input_columns=len(training.order),
-            candidates=len(total),
+            candidates=blend.weights.size,
             folds=len(splits),
             learning_rows=len(sample.labels),
             scored_rows=len(scored),
@@ -146,7 +132,9 @@ def _fit(training: _Training, groups: IntArray, threads: int) -> LearnedFit:
         ),
         threads=threads,
     )
-    return LearnedFit(classifier, sample.columns, scored, classifier.probabilities(shares))
+    return LearnedFit(
+        classifier, sample.columns, np.sort(scored), blend.probabilities[scored.argsort()]
+    )
 
 
 def _draw_splits(
