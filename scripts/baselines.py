@@ -2,7 +2,6 @@
 
 from knnflow.data.stored.answers import answer_lines, write_stacked
 from knnflow.data.stored.study import features_named
-from knnflow.method.fixed_models import fixed_models
 from knnflow.method.protocol import Protocol
 from knnflow.pipeline.chunks import numbers_in
 from knnflow.pipeline.inputs import set_up, study_of
@@ -12,9 +11,12 @@ from knnflow.pipeline.job import Job, run_job
 def main(job: Job) -> None:
     study = study_of(job)
     whole, splits = set_up(Protocol, job, study), study.outer_folds() or [study.holdout()]
-    fewest_rows = min(len(outer.reference) for outer in splits)
-    models, lines = fixed_models(study, job.settings["compare"], fewest_rows, features_named), []
+    fewest_rows, lines = min(len(outer.reference) for outer in splits), []
     for outer in (splits[number] for number in numbers_in(job.chunk, len(splits))):
+        # Imported here so that a chunk with nothing in it does not wait for scikit-learn.
+        from knnflow.method.fixed_models import fixed_models
+
+        models = fixed_models(study, job.settings["compare"], fewest_rows, features_named)
         protocol = whole.within(outer.reference)
         calls = {key: model(protocol, outer.scored.values) for key, model in models.items()}
         lines.append(answer_lines(outer, calls))

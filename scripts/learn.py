@@ -9,7 +9,7 @@ from knnflow.pipeline.job import Job, run_job
 
 def main(job: Job) -> None:
     procedure = set_up(Procedure, job, study_of(job))
-    learned = procedure.learn(job.threads)
+    learned = procedure.learn()
     learned = learned._replace(model=procedure.deliver(learned.model))
     write_learned(
         job.output.model[0].parent, job.output.probabilities, learned, read_json(job.input.schema)

@@ -1,11 +1,12 @@
 from knnflow.pipeline.chunks import CHUNK, FanOut
-from knnflow.pipeline.resources import Work, resources_of, table_shape
+from knnflow.pipeline.resources import Work, resources_of, table_shape, threads_for
 
 CONFIG, SETTINGS, RESULTS = RUN.config, RUN.settings, RUN.results
 stage, chunks, script = RUN.stage, RUN.chunks, RUN.script
 
 # The settings that lead from training rows to the models, wherever that is repeated.
 PROCEDURE = ("seed", "search.*", "select.*", "panel.size", "data.positive")
+THREADS = threads_for(CONFIG.study_tables().values())
 EARLIER_RUNS = RESULTS / "provenance/earlier_runs.json"
 
 

@@ -17,7 +17,7 @@ rule load_and_clean:
         RESULTS / "logs/load_and_clean.log",
     group:
         "prepare"
-    threads: 2
+    threads: THREADS
     resources:
         **needs(TABLES),
     shell:

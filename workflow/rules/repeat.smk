@@ -22,6 +22,7 @@ rule baselines:
         answers=RESULTS / "baselines/{chunk}.parquet",
     log:
         RESULTS / "logs/baselines_{chunk}.log",
+    threads: THREADS
     resources:
         **needs(fits=2, in_every_fold=True),
     shell:

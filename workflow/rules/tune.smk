@@ -60,7 +60,7 @@ rule learn:
         description=RESULTS / "learn/description.json",
     log:
         RESULTS / "logs/learn.log",
-    threads: 2
+    threads: THREADS
     resources:
         **needs(fits=1),
     shell:
@@ -135,7 +135,7 @@ rule fit_model:
     priority: 1
     group:
         "conclude"
-    threads: 2
+    threads: THREADS
     resources:
         **needs(searches=1, fits=1, most_splits=CONFIG.select.review_splits),
     shell:

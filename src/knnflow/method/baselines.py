@@ -88,7 +88,9 @@ def random_forest(protocol: Protocol, queries: FloatArray) -> Calls:
     for done in range(0, trees, batch):
         size = min(batch, trees - done)
         forest = RandomForestClassifier(size, max_samples=rows, random_state=generator)
-        votes = votes + size * forest.fit(values, training.labels).predict_proba(queries)
+        forest.set_params(n_jobs=protocol.threads).fit(values, training.labels)
+        # Threads would add the trees' votes up in any order.
+        votes = votes + size * forest.set_params(n_jobs=1).predict_proba(queries)
     return _calls(protocol, forest.classes_, np.divide(votes, trees))
 
 
@@ -103,6 +105,7 @@ def fixed_neighbours(
         n_classes=len(training.classes),
         vote_ties=protocol.settings["search.vote_ties"],
         class_weights=protocol.class_weights,
+        threads=protocol.threads,
         **voting,
     )
     votes = classifier.vote(queries[:, columns])

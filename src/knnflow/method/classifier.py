@@ -1,11 +1,14 @@
 """A fitted k-nearest-neighbour classifier, with its imputation and scaling."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+
+import numpy as np
 
 from knnflow.method.arrays import FloatArray, IntArray
 from knnflow.method.neighbours import Neighbours, Votes
 from knnflow.method.scaling import fit_scaler, impute, medians
+from knnflow.method.threads import map_in_threads
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Classifier:
     weights: str
     vote_ties: str
     class_weights: FloatArray | None = None
+    threads: int = 1
 
     @cached_property
     def neighbours(self) -> Neighbours:
@@ -37,13 +41,15 @@ class Classifier:
 
     def vote(self, values: FloatArray, *, listed: int = 1) -> Votes:
         """Classify rows in the original units, each regardless of the others."""
-        return self.neighbours.vote(
-            impute(values, self.fill),
+        vote = partial(
+            self.neighbours.vote,
             k=self.k,
             distance=self.distance,
             weights=self.weights,
             listed=listed,
         )
+        parts = np.array_split(impute(values, self.fill), self.threads)
+        return Votes.joined(map_in_threads(vote, parts, self.threads))
 
 
 def fit_classifier(
@@ -57,11 +63,11 @@ def fit_classifier(
     weights: str,
     vote_ties: str,
     class_weights: FloatArray | None = None,
+    threads: int = 1,
 ) -> Classifier:
     """Fit imputation and scaling to the reference rows."""
     fill = medians(values)
     complete = impute(values, fill)
     scale = fit_scaler(complete, scaling).scale
-    return Classifier(
-        complete, labels, fill, scale, n_classes, k, distance, weights, vote_ties, class_weights
-    )
+    voting = k, distance, weights, vote_ties, class_weights
+    return Classifier(complete, labels, fill, scale, n_classes, *voting, threads)

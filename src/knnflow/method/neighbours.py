@@ -31,6 +31,13 @@ class Votes(NamedTuple):
     distances: FloatArray
     voter_shares: FloatArray
 
+    @staticmethod
+    def joined(parts: Sequence["Votes"]) -> "Votes":
+        """Put the votes on some batches of queries end to end."""
+        if len(parts) == 1:
+            return parts[0]
+        return Votes._make(map(np.concatenate, zip(*parts, strict=True)))
+
 
 def _empty_details(n_queries: int, n_classes: int, listed: int) -> Details:
     return Details(

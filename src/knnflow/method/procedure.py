@@ -114,7 +114,7 @@ class Procedure(Protocol):
         columns = self.preprocessing.orders[cell.ranking][: cell.n_features]
         return self._finish_cell(cell, columns, lambda: (review or self.review(cell)).held_out)
 
-    def learn(self, threads: int = 1) -> Learned:
+    def learn(self) -> Learned:
         """Fit the learned model, short of the rule by which it calls a class."""
         training = self.training
         classifier, columns, scored, probabilities = fit_learned(
@@ -123,7 +123,7 @@ class Procedure(Protocol):
             training.groups,
             n_classes=len(training.classes),
             seed=self.settings["seed"],
-            threads=threads,
+            threads=self.threads,
         )
         return Learned(self._named(classifier, columns), scored, probabilities)
 
@@ -183,6 +183,7 @@ class Procedure(Protocol):
             n_classes=len(self.training.classes),
             vote_ties=self.settings["search.vote_ties"],
             class_weights=self.class_weights,
+            threads=self.threads,
             **cell.voting(),
         )
         return self._decided(self._named(classifier, columns), held_out)._replace(cell=cell)

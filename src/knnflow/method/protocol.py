@@ -34,6 +34,7 @@ class Protocol:
     positive: int | None = None
     listed_splits: ListedSplits | None = None  # in place of Monte Carlo splits
     most_splits: int | None = None
+    threads: int = 1  # changes no result
     whole: "Protocol | None" = None  # the study that this one repeats on part of its rows
 
     def within(self, rows: IntArray) -> Self:

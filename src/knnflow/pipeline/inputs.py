@@ -42,4 +42,4 @@ def set_up(kind: type[Steps], job: Job, study: Study) -> Steps:
         recipes, given["variables"] = read_json(files["schema"])["features"], {}
         for column, feature in enumerate(training.features):
             given["variables"].setdefault(recipes[feature]["column"], []).append(column)
-    return kind(training, job.settings, **given)
+    return kind(training, job.settings, threads=job.threads, **given)

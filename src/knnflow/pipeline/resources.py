@@ -24,6 +24,7 @@ SECONDS_PER_VOTE = 3e-7  # per neighbour of a row at one feature count
 LOADING_SECONDS_PER_VALUE = 1e-5
 FITTING_SECONDS_PER_ROW = 0.01  # a forest or a learned model, with its predictions
 BYTES_PER_CELL, PACKING = 4, {".csv": 1, ".tsv": 1, ".txt": 1}  # other formats: four times
+THREADED_VALUES = 100_000  # on a smaller table, a second core does better on another job
 
 Shape = tuple[int, int]
 
@@ -82,6 +83,11 @@ def _most_folds(holdout: Holdout, rows: int) -> int:
     asked = holdout.asked_folds
     folds = AUTO_FOLDS * (rows < MOST_ROWS) if asked == "auto" else int(asked)
     return folds * holdout.repeats or 1
+
+
+def threads_for(tables: Iterable[Path]) -> int:
+    """Give the cores for a job that can share its work, from the size of the user's files."""
+    return 2 if prod(table_shape(None, tables)) > THREADED_VALUES else 1
 
 
 def table_shape(facts: Path | None, tables: Iterable[Path]) -> Shape:

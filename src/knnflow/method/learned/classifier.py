@@ -12,9 +12,9 @@ from knnflow.method.kernel.falling_votes import list_voters
 from knnflow.method.learned.calibration import Calibration
 from knnflow.method.learned.columns import positions_of
 from knnflow.method.learned.distance import LearnedDistance, Space, Voters
-from knnflow.method.learned.threads import map_in_threads
 from knnflow.method.neighbours import Votes
 from knnflow.method.scaling import fit_scaler, impute
+from knnflow.method.threads import map_in_threads
 
 BATCH_NUMBERS = 2**21  # about how many numbers one array of a batch of queries may hold
 MOST_BATCH_ROWS = 4096
@@ -65,7 +65,7 @@ class LearnedClassifier:
         parts = map_in_threads(
             partial(self._vote_batch, self.voters, listed), batches, self.threads
         )
-        return Votes._make(map(np.concatenate, zip(*parts, strict=True)))
+        return Votes.joined(parts)
 
     def remoteness(self, values: FloatArray) -> FloatArray:
         """Give each row's distance from the nearest reference row, by the `yardstick`."""

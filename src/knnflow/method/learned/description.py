@@ -10,8 +10,7 @@ def plain_sentence(description: dict[str, Any]) -> str:
     members = description["members"]
     return (
         "A case is classified by a weighted vote of its nearest training rows "
-        f"(k = {_ks(members)}), under {counted(len(members), 'distance')} learned from the labels "
-        f"on {counted(description['columns'], 'feature')}."
+        f"(k = {_ks(members)}), under {counted(len(members), 'distance')} learned from the labels."
     )
 
 

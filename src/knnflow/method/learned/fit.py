@@ -16,9 +16,9 @@ from knnflow.method.learned.classifier import LearnedClassifier, Member, Tuning
 from knnflow.method.learned.columns import MOST_COLUMNS, Sample, positions_of, prepare_sample
 from knnflow.method.learned.distance import Voters
 from knnflow.method.learned.sampling import assign_folds, even_sample
-from knnflow.method.learned.threads import map_in_threads
 from knnflow.method.scaling import impute
 from knnflow.method.splits import NOTHING_TO_SCORE, Split
+from knnflow.method.threads import map_in_threads
 
 KS = (3, 9, 25, 67)
 FOLDS = 5
