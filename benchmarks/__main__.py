@@ -12,6 +12,7 @@ PARTS = (
     "loading",
     "pipeline",
     "studies",
+    "stages",
     "growth",
     "accuracy",
     "coverage",

@@ -43,19 +43,24 @@ def study_folder(
 
 
 def timed(folder: Path, command: Sequence[str], watch: str = "", **variables: str) -> Cost:
-    """Run a command, watching the memory of the jobs whose script is named `watch`."""
+    """Run a command, watching the memory of the processes whose script is named `watch`."""
     start, peak = time.perf_counter(), 0
     quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with psutil.Popen(command, cwd=folder, env=os.environ | variables, **quiet) as process:
         while watch and process.poll() is None:
             with suppress(psutil.Error):
-                for child in process.children(recursive=True):
+                for child in (process, *process.children(recursive=True)):
                     if any(word.endswith(watch) for word in child.cmdline()):
                         peak = max(peak, child.memory_info().rss)
             time.sleep(0.02)
         if process.wait():
             raise RuntimeError(f"{command} failed in {folder}")
     return Cost(time.perf_counter() - start, peak / 1e6)
+
+
+def job_seconds(log: Path) -> float:
+    """Read a job's time, without its imports, from the end of its log."""
+    return float(log.read_text().split()[-2])
 
 
 def timed_run(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.problems import ODD_COUNTS, Problem, synthetic
+from benchmarks.problems import ODD_COUNTS, Problem, public_table, synthetic
 from benchmarks.search import compare
 from knnflow.method.grid import auto_counts, auto_ks
 
@@ -16,10 +16,16 @@ def _with_gaps(problem: Problem) -> Problem:
 
 def run() -> None:
     middling, wide = synthetic(3000, 30, ODD_COUNTS), synthetic(150, 5000, WIDE_COUNTS)
+    letter, indicators = (
+        public_table("letter", "lettr", [1]),
+        synthetic(2000, 180, auto_counts(180)),
+    )
+    is_set = indicators.values > np.quantile(indicators.values, 0.75, axis=0)
     problems = {
         "tiny": synthetic(60, 5, range(1, 6)),
         "middling": middling,
         "middling, auto grid": middling.along(n_features=auto_counts(30), k=auto_ks(2000)),
+        "letter, auto grid": letter and letter.along(n_features=auto_counts(16), k=auto_ks(8888)),
         "standard scaling": middling.along(scaling=["standard"]),
         "robust scaling": middling.along(scaling=["robust"]),
         "no scaling": middling.along(scaling=["none"]),
@@ -31,6 +37,7 @@ def run() -> None:
         "100 classes": synthetic(3000, 30, ODD_COUNTS, n_classes=100),
         "k up to 501": middling.along(k=[1, 11, 51, 101, 251, 501]),
         "binary features": middling._replace(values=(middling.values > 0).astype(float)),
+        "many binary features": indicators._replace(values=is_set.astype(float)),
         "one feature count": middling.along(n_features=[30]),
         "square": synthetic(1500, 1000, [10, 30, 100, 300, 1000]),
         "wide, mRMR": wide.along(ranking=["mrmr"]),

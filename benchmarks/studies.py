@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.commands import KNNFLOW, Cost, study_folder, timed
+from benchmarks.commands import KNNFLOW, Cost, job_seconds, study_folder, timed
 from benchmarks.problems import ODD_COUNTS, synthetic
 from benchmarks.timing import heading, line
 from knnflow.pipeline.wiring import BUNDLE
@@ -41,8 +41,7 @@ def _study(
     with study_folder(config, table) as folder:
         cost = timed(folder, [*program, "run", "--cores=2"], ".py" * watch)
         error = json.loads((folder / "results/summary.json").read_text())["validation"]["error"]
-        logs = (log.read_text() for log in folder.glob("results/logs/search_*.log"))
-        return cost, error, sum(float(text.split()[-2]) for text in logs)
+        return cost, error, sum(map(job_seconds, folder.glob("results/logs/search_*.log")))
 
 
 def _tables() -> Iterator[tuple[str, dict[str, Any] | None, pd.DataFrame | None, int]]:

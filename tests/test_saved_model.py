@@ -12,7 +12,7 @@ from studies import patients, summary_of
 from knnflow import UserError, load_model
 from knnflow.data.reading.wisconsin import wisconsin_table
 
-FORMAT_1 = Path(__file__).parent / "fixtures/format_1"
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 @pytest.fixture
@@ -68,9 +68,10 @@ def test_an_explanation_lists_the_true_neighbours_and_the_deciding_feature(wisco
     assert model.explain(average).contributions["feature"][0] == "area_worst"
 
 
-def test_a_model_of_format_1_still_opens_and_predicts_as_it_did():
-    predicted = load_model(FORMAT_1 / "model").predict(FORMAT_1 / "cases.csv")
-    expected = pd.read_csv(FORMAT_1 / "predictions.csv", dtype={"id": "str"})
+@pytest.mark.parametrize("folder", [FIXTURES / "format_1", FIXTURES / "format_2"])
+def test_a_model_of_each_format_still_opens_and_predicts_as_it_did(folder):
+    predicted = load_model(folder / "model").predict(folder / "cases.csv")
+    expected = pd.read_csv(folder / "predictions.csv", dtype={"id": "str"})
     pd.testing.assert_frame_equal(predicted.drop(columns="note"), expected)
 
 
@@ -92,6 +93,6 @@ def edit_description(folder, **changes):
     ],
 )
 def test_an_unknown_or_damaged_model_is_refused(damage, words, tmp_path):
-    damage(shutil.copytree(FORMAT_1 / "model", tmp_path / "model"))
+    damage(shutil.copytree(FIXTURES / "format_1/model", tmp_path / "model"))
     with pytest.raises(UserError, match=words):
         load_model(tmp_path / "model")
