@@ -9,7 +9,7 @@ import numpy as np
 
 from knnflow.method.arrays import FloatArray, IntArray, RoughArray
 from knnflow.method.kernel.ballot import ClassArray, VoteRules, empty_ballot
-from knnflow.method.kernel.blocks import BUNDLE, Layout, bundled, lay_out
+from knnflow.method.kernel.blocks import BUNDLE, Queries, bundled, lay_out, line_up
 from knnflow.method.kernel.classify import Details, Workspace, classify
 from knnflow.method.kernel.pruning import empty_reach
 from knnflow.method.kernel.shortlist import empty_shortlist
@@ -99,7 +99,7 @@ class Neighbours:
         self._scale = np.array(scale, np.float64)
         # Any row will do as the origin: it keeps a large offset from using up float32's digits.
         self._centre = np.array(values[len(values) // 2], np.float64)
-        self._reference = self._lay_out(values, as_queries=False)
+        self._reference = lay_out(_plain(values), self._centre, self._scale)
         self._size = (len(values), n_classes)
         nearest_wins = TIE_RULES[vote_ties].nearest_wins
         class_sizes = np.bincount(labels, minlength=n_classes)
@@ -122,7 +122,7 @@ class Neighbours:
     ) -> Iterator[tuple[slice, ClassArray]]:
         """Do as `predict_grid` does, in a workspace that many splits share."""
         for batch in _batches(queries, prod(_answers_shape(workspace)) // 4):
-            layout = self._lay_out(queries[batch], as_queries=True)
+            layout = self._line_up(queries[batch])
             yield batch, self._classify(layout, workspace, _NO_DETAILS)
 
     def predict_subsets(
@@ -148,7 +148,7 @@ class Neighbours:
         classify_subsets(
             self._reference,
             _NO_BUNDLES,
-            self._lay_out(queries, as_queries=False),
+            self._line_up(queries),
             self._scale,
             self._rules,
             workspace._replace(sweep=sweep),
@@ -167,7 +167,7 @@ class Neighbours:
         details = _empty_details(len(queries), self._size[1], listed)
         predicted = np.empty(len(queries), np.int64)
         for batch in _batches(queries, 0):
-            layout = self._lay_out(queries[batch], as_queries=True)
+            layout = self._line_up(queries[batch])
             part = Details._make(array[batch] for array in details)
             predicted[batch] = self._classify(layout, workspace, part).ravel()
             is_repeat = layout.shared == len(self._scale)
@@ -188,14 +188,10 @@ class Neighbours:
     def _bundles(self) -> RoughArray:
         return bundled(self._reference.blocks)
 
-    def _lay_out(self, values: FloatArray, *, as_queries: bool) -> Layout:
-        # A read-only or strided array is another type to Numba, which would compile again.
-        plain = np.array(
-            values, np.float64, order="C", copy=None if values.flags.writeable else True
-        )
-        return lay_out(plain, self._centre, self._scale, as_queries=as_queries)
+    def _line_up(self, queries: FloatArray) -> Queries:
+        return line_up(_plain(queries), self._centre, self._scale)
 
-    def _classify(self, queries: Layout, workspace: Workspace, details: Details) -> ClassArray:
+    def _classify(self, queries: Queries, workspace: Workspace, details: Details) -> ClassArray:
         predicted = np.empty((len(queries.values), *_answers_shape(workspace)), np.uint16)
         may_bundle = len(self._reference.blocks) > workspace.sweep.most_unbundled
         classify(
@@ -209,6 +205,11 @@ class Neighbours:
             details,
         )
         return predicted
+
+
+def _plain(values: FloatArray) -> FloatArray:
+    """Copy a read-only or strided array, for which Numba would compile again."""
+    return np.array(values, np.float64, order="C", copy=None if values.flags.writeable else True)
 
 
 def _answers_shape(workspace: Workspace) -> tuple[int, int, int]:

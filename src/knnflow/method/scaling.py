@@ -42,10 +42,12 @@ SCALINGS = {
 }
 
 
-def fit_scaler(values: FloatArray, scaling: str) -> Scaler:
-    """Fit one of `SCALINGS` to complete rows."""
-    low = values.min(axis=0)
-    extent = values.max(axis=0) - low
+def fit_scaler(
+    values: FloatArray, scaling: str, extremes: tuple[FloatArray, FloatArray] | None = None
+) -> Scaler:
+    """Fit one of `SCALINGS` to complete rows, whose columns' `extremes` may be at hand."""
+    low, high = extremes or (values.min(axis=0), values.max(axis=0))
+    extent = high - low
     centre, spread = SCALINGS[scaling].centre_and_spread(values, low, extent)
     return Scaler(
         centre, (extent > SMALLEST_SPREAD) / np.where(spread > SMALLEST_SPREAD, spread, 1)

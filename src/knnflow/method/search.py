@@ -13,7 +13,7 @@ from knnflow.method.arrays import FloatArray, IntArray
 from knnflow.method.grid import Errors, Grid
 from knnflow.method.kernel.ballot import count_mistakes
 from knnflow.method.kernel.classify import Workspace
-from knnflow.method.kernel.gather import gather
+from knnflow.method.kernel.gather import extremes, gather
 from knnflow.method.neighbours import Neighbours, empty_workspace
 from knnflow.method.objectives import OBJECTIVES
 from knnflow.method.preprocessing import Preprocessing
@@ -135,7 +135,7 @@ class Search:
                 if once is not None:
                     scale = once.normalizer.scalers[scaling].scale[columns]
                 else:
-                    scale = fit_scaler(reference, scaling).scale
+                    scale = fit_scaler(reference, scaling, extremes(reference)).scale
                 neighbours = Neighbours(
                     reference,
                     labels,

@@ -1,4 +1,4 @@
-"""Rows arranged for the search: sorted, with a rough float32 copy in blocks."""
+"""Rows arranged for the search: reordered, with a rough float32 copy."""
 
 import ctypes
 from math import prod
@@ -8,9 +8,9 @@ import numpy as np
 from numpy import uintp
 
 from knnflow.method.arrays import FloatArray, IntArray, RoughArray
-from knnflow.method.kernel.compiler import compiled
-from knnflow.method.kernel.ordering import order_rows
-from knnflow.method.kernel.sorting import Pairs, RowArray, empty_pairs
+from knnflow.method.kernel.compiler import compiled, inlined
+from knnflow.method.kernel.ordering import near_order
+from knnflow.method.kernel.sorting import RowArray
 
 BLOCK = 64  # rows whose rough distances are computed at once
 BUNDLE = 8  # rows of a block that can be ruled out together: every eighth
@@ -20,30 +20,42 @@ ROUGH_LIMIT = 1e30  # rough values are clipped, so that no difference is inf - i
 
 
 class Layout(NamedTuple):
-    """Rows in an order in which near and equal ones lie side by side."""
+    """Reference rows, in an order in which near ones lie side by side."""
 
     values: FloatArray  # as given: unscaled, and in the original order
     origin: RowArray  # each row's position in `values`
-    shared: IntArray  # how many leading features each row shares with the one before
     blocks: RoughArray  # blocks x features x BLOCK, scaled, and padded with NaN
     boxes: RoughArray  # groups of BLOCK blocks x features x 2 x BLOCK: their least and greatest
 
 
-def lay_out(
-    values: FloatArray, centre: FloatArray, scale: FloatArray, *, as_queries: bool
-) -> Layout:
+class Queries(NamedTuple):
+    """Rows to classify, in an order in which near and equal ones lie side by side."""
+
+    values: FloatArray
+    origin: RowArray
+    shared: IntArray  # how many leading features each row shares with the one before
+    rough: RoughArray  # rows x features, scaled
+
+
+def lay_out(values: FloatArray, centre: FloatArray, scale: FloatArray) -> Layout:
     """Arrange a C-ordered matrix with no missing values."""
-    n_rows, n_features = values.shape
-    n_blocks = -(-n_rows // BLOCK)
+    n_blocks, n_features = -(-len(values) // BLOCK), values.shape[1]
     layout = Layout(
         values,
-        origin=np.arange(n_rows, dtype=np.uint32),
-        shared=np.zeros(n_rows, np.int64),
+        near_order(values, centre, scale, BLOCK, as_queries=False),
         blocks=aligned(n_blocks, n_features, BLOCK),
         boxes=aligned(-(-n_blocks // BLOCK), min(n_features, BOXED), 2, BLOCK),
     )
-    _fill(layout, centre, scale, empty_pairs(n_rows), as_queries)
+    _fill_blocks(layout, centre, scale)
     return layout
+
+
+def line_up(values: FloatArray, centre: FloatArray, scale: FloatArray) -> Queries:
+    """Arrange such a matrix as queries."""
+    origin = near_order(values, centre, scale, BLOCK, as_queries=True)
+    queries = Queries(values, origin, np.zeros(len(values), np.int64), np.empty(values.shape, "f4"))
+    _fill_queries(queries, centre, scale)
+    return queries
 
 
 def bundled(blocks: RoughArray) -> RoughArray:
@@ -63,31 +75,38 @@ def aligned(*shape: int) -> RoughArray:
 
 
 @compiled
-def _fill(
-    layout: Layout, centre: FloatArray, scale: FloatArray, pairs: Pairs, as_queries: bool
-) -> None:
-    values, origin, shared, blocks, boxes = layout
-    n_rows, n_features = values.shape
-    order_rows(values, centre, scale, BLOCK, as_queries, pairs, shared, origin)
-    for i in range(n_rows):
-        row, before, n_shared = values[origin[i]], values[origin[i - 1]], 0
-        while as_queries and i and n_shared < n_features and row[n_shared] == before[n_shared]:
-            n_shared += 1
-        shared[i] = n_shared
-
+def _fill_blocks(layout: Layout, centre: FloatArray, scale: FloatArray) -> None:
+    values, origin, blocks, boxes = layout
     blocks[-1] = np.nan
-    for first in range(0, n_rows, STRIP):
+    for first in range(0, len(values), STRIP):
         rows, block = origin[first : first + STRIP], blocks[first // BLOCK]
-        for feature in range(n_features):
+        for feature in range(len(scale)):
             middle, unit = centre[feature], scale[feature]
             for i in range(len(rows)):
-                scaled = max((values[rows[i], feature] - middle) * unit, -ROUGH_LIMIT)
-                block[feature, uintp(first % BLOCK + i)] = min(scaled, ROUGH_LIMIT)
+                rough = _rough(values[rows[i], feature], middle, unit)
+                block[feature, uintp(first % BLOCK + i)] = rough
 
-    for b in range(0 if as_queries else len(blocks)):
+    for b in range(len(blocks)):
         for feature in range(boxes.shape[1]):
             column, box = blocks[b, feature], boxes[b // BLOCK, feature, :, b % BLOCK]
             low = high = column[0]
-            for lane in range(min(BLOCK, n_rows - b * BLOCK)):
+            for lane in range(min(BLOCK, len(values) - b * BLOCK)):
                 low, high = min(low, column[lane]), max(high, column[lane])
             box[0], box[1] = low, high
+
+
+@compiled
+def _fill_queries(queries: Queries, centre: FloatArray, scale: FloatArray) -> None:
+    values, origin, shared, rough = queries
+    for i in range(len(values)):
+        row, before, n_shared = values[origin[i]], values[origin[i - 1]], 0
+        while i and n_shared < len(row) and row[uintp(n_shared)] == before[uintp(n_shared)]:
+            n_shared += 1
+        shared[i] = n_shared
+        for feature in range(len(row)):
+            rough[i, feature] = _rough(row[feature], centre[feature], scale[feature])
+
+
+@inlined
+def _rough(value: float, centre: float, scale: float) -> float:
+    return min(max((value - centre) * scale, -ROUGH_LIMIT), ROUGH_LIMIT)

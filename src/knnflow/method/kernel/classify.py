@@ -12,7 +12,7 @@ from knnflow.method.kernel.ballot import (
     call_clear_votes,
     count_votes,
 )
-from knnflow.method.kernel.blocks import Layout
+from knnflow.method.kernel.blocks import Layout, Queries
 from knnflow.method.kernel.compiler import compiled, inlined
 from knnflow.method.kernel.exact import settle
 from knnflow.method.kernel.pruning import Reach, sweep_tile
@@ -47,7 +47,7 @@ class Workspace(NamedTuple):
 def classify(
     reference: Layout,
     bundles: RoughArray,
-    queries: Layout,
+    queries: Queries,
     scale: FloatArray,
     rules: VoteRules,
     workspace: Workspace,
@@ -61,7 +61,7 @@ def classify(
     sweep, shortlist, reach = workspace.sweep, workspace.shortlist, workspace.reach
     n_queries, tile, detailed = len(queries.origin), len(sweep.queries), len(details.shares) > 0
     for first in range(0, n_queries, tile):
-        load_tile(sweep, queries, first)
+        load_tile(sweep, queries.rough, first)
         swept = sweep_tile(sweep, shortlist, reach, reference, queries.shared[first : first + tile])
 
         for place in range(min(tile, n_queries - first)):

@@ -33,3 +33,18 @@ def _gather(
             for j in range(len(some)):
                 value = by_column[uintp(some[j]), row]
                 strip[j] = fill[uintp(some[j])] if np.isnan(value) else value
+
+
+def extremes(values: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Give each column's least and greatest, in one pass where NumPy takes two slower ones."""
+    low, high = values[0].copy(), values[0].copy()
+    _widen(values, low, high)
+    return low, high
+
+
+@compiled
+def _widen(values: FloatArray, low: FloatArray, high: FloatArray) -> None:
+    for row in range(len(values)):
+        for column in range(len(low)):
+            value = values[row, column]
+            low[column], high[column] = min(low[column], value), max(high[column], value)

@@ -8,28 +8,33 @@ from math import ceil
 
 import numpy as np
 
-from knnflow.method.arrays import FloatArray, IntArray, RoughArray
-from knnflow.method.kernel.compiler import inlined
-from knnflow.method.kernel.sorting import Pairs, RowArray, sort_pairs
+from knnflow.method.arrays import BoolArray, FloatArray, RoughArray
+from knnflow.method.kernel.compiler import compiled, inlined
+from knnflow.method.kernel.sorting import Pairs, RowArray, empty_pairs, sort_pairs
 
 LONG_TIE = 32  # so many equal queries stay together, to share one answer
 
 
-@inlined
-def order_rows(
+def near_order(
+    values: FloatArray, centre: FloatArray, scale: FloatArray, block: int, *, as_queries: bool
+) -> RowArray:
+    """Order the rows into compact blocks. Queries are sorted within their blocks too."""
+    order, is_cut = np.arange(len(values), dtype=np.uint32), np.zeros(len(values), bool)
+    _sort_and_cut(values, centre, scale, block, as_queries, empty_pairs(len(values)), is_cut, order)
+    return order
+
+
+@compiled
+def _sort_and_cut(
     values: FloatArray,
     centre: FloatArray,
     scale: FloatArray,
     block: int,
     as_queries: bool,
     pairs: Pairs,
-    is_cut: IntArray,
+    is_cut: BoolArray,
     order: RowArray,
 ) -> None:
-    """Rearrange `order` into compact blocks. Queries are sorted within their blocks too.
-
-    `is_cut` starts as zeros, and marks the first row of each run.
-    """
     n_rows, n_features = values.shape
     for feature in range(n_features):
         start, is_finished = 0, True
@@ -63,7 +68,7 @@ def _blocks_per_piece(n_blocks: int, feature: int, n_features: int) -> int:
 
 @inlined
 def _cut(
-    keys: RoughArray, start: int, block: int, piece: int, long_tie: int, is_cut: IntArray
+    keys: RoughArray, start: int, block: int, piece: int, long_tie: int, is_cut: BoolArray
 ) -> None:
     """Cut a sorted run around its long ties, and elsewhere between blocks once a piece is full."""
     tie = last_cut = 0
@@ -72,7 +77,8 @@ def _cut(
             continue
         if stop - tie > long_tie:
             is_cut[start + tie], last_cut = True, stop
-            is_cut[start + min(stop, len(keys) - 1)] |= stop < len(keys)
+            if stop < len(keys):
+                is_cut[start + stop] = True
         else:
             for i in range(tie, stop):
                 if i - last_cut > piece - block and (start + i) % block == 0:

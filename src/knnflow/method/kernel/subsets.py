@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray, RoughArray
 from knnflow.method.kernel.ballot import ClassArray, VoteRules
-from knnflow.method.kernel.blocks import BLOCK, Layout
+from knnflow.method.kernel.blocks import BLOCK, Layout, Queries
 from knnflow.method.kernel.classify import Workspace, copy_winners, hold_vote
 from knnflow.method.kernel.compiler import compiled, inlined
 from knnflow.method.kernel.lanes import filled, load, store
 from knnflow.method.kernel.shortlist import find_limit, list_candidates
 from knnflow.method.kernel.sweep import Sweep, Swept, plus_term, sweep_of_shape
 
-TILE = 4  # queries that go through the subsets together; it divides BLOCK
+TILE = 4  # queries that go through the subsets together
 SLOTS = 509  # queries that each subset remembers, in case a later one has the same values
 SPREAD = 1234.5678  # any large uneven number, to scatter queries over the slots
 
@@ -64,7 +64,7 @@ def empty_subsets(
 def classify_subsets(
     reference: Layout,
     no_bundles: RoughArray,
-    queries: Layout,
+    queries: Queries,
     scale: FloatArray,
     rules: VoteRules,
     workspace: Workspace,
@@ -75,8 +75,7 @@ def classify_subsets(
     sweep, shortlist, pairs = workspace.sweep, workspace.shortlist, workspace.pairs
     last, swept = len(sweep.counts) - 1, Swept(len(reference.blocks), len(reference.blocks), False)
     for first in range(0, len(queries.origin), TILE):
-        tile = queries.origin[first : first + TILE]
-        rough = queries.blocks[first // BLOCK, :, first % BLOCK : first % BLOCK + len(tile)]
+        tile, rough = queries.origin[first : first + TILE], queries.rough[first : first + TILE]
         for s in range(len(subsets.variables)):
             for level in range(subsets.shared[s], last + 1):
                 variable = uintp(subsets.variables[s, uintp(level)])
@@ -127,7 +126,7 @@ def _add_variable(
     level: uintp,
     variable: uintp,
 ) -> None:
-    """Make a level from the one below it and one variable. `tile` is features x queries."""
+    """Make a level from the one below it and one variable. `tile` is queries x features."""
     below, is_first = level - uintp(1), level == 0
     start, stop = subsets.starts[variable], subsets.starts[variable + uintp(1)]
     count = 0 if is_first else sweep.counts[below]
@@ -136,13 +135,13 @@ def _add_variable(
     sweep.counts[level] = count + stop - start
 
     _, n_levels, length = sweep.entries.shape
-    for place in range(tile.shape[1]):
+    for place in range(len(tile)):
         norm = 0.0 if is_first else sweep.norms[place, below]
         mark = 0.0 if is_first else subsets.marks[place, below]
         target = (place * n_levels + np.int64(level)) * length
         source = -1 if is_first else target - length
         for feature in range(start, stop):
-            value = tile[uintp(feature), place]
+            value = tile[place, uintp(feature)]
             # With a constant, each metric gets a loop of its own.
             if sweep.manhattan:
                 _add_feature(sweep.entries, source, target, blocks, feature, value, True)

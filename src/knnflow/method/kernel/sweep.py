@@ -11,8 +11,8 @@ import numpy as np
 from numpy import uintp
 
 from knnflow.method.arrays import FloatArray, IntArray, RoughArray
-from knnflow.method.kernel.blocks import BLOCK, BUNDLE, Layout, aligned
-from knnflow.method.kernel.compiler import REGISTER_LANES, inlined
+from knnflow.method.kernel.blocks import BLOCK, BUNDLE, aligned
+from knnflow.method.kernel.compiler import REGISTER_LANES, inlined, summing
 from knnflow.method.kernel.lanes import (
     filled,
     fold_least,
@@ -78,18 +78,24 @@ def sweep_of_shape(
 
 
 @inlined
-def load_tile(sweep: Sweep, queries: Layout, first: int) -> None:
+def load_tile(sweep: Sweep, queries: RoughArray, first: int) -> None:
     """Take the next tile of queries, repeating the last query if they run out."""
     for place in range(len(sweep.queries)):
-        query = uintp(min(first + place, len(queries.origin) - 1))
-        size, feature = 0.0, 0
+        query, size, start = queries[min(first + place, len(queries) - 1)], 0.0, 0
+        for feature in range(sweep.queries.shape[1]):
+            sweep.queries[place, feature] = query[feature]
         for c in range(len(sweep.counts)):
-            while feature < sweep.counts[c]:
-                value = queries.blocks[query // uintp(BLOCK), uintp(feature), query % uintp(BLOCK)]
-                sweep.queries[place, uintp(feature)] = value
-                size += abs(value) if sweep.manhattan else np.float64(value) * value
-                feature += 1
+            size += _size(query[start : sweep.counts[c]], sweep.manhattan)
+            start = sweep.counts[c]
             sweep.norms[place, c] = size if sweep.manhattan else np.sqrt(size)
+
+
+@summing
+def _size(values: RoughArray, manhattan: bool) -> float:
+    size = 0.0
+    for i in range(len(values)):
+        size += abs(values[i]) if manhattan else np.float64(values[i]) ** 2
+    return size
 
 
 @inlined
