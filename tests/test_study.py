@@ -29,6 +29,27 @@ def test_a_dataframe_gives_the_commands_numbers_and_a_page_for_a_notebook(
     assert [path.name for path in work.iterdir()] == ["results"]
 
 
+def test_a_model_knows_the_bands_and_periods_of_the_dataframe_that_it_learned_from(tmp_path):
+    frame = patients().assign(
+        band=lambda t: pd.cut(t["glucose"], 3),
+        quarter=pd.PeriodIndex(["2020Q1", "2020Q2"] * 45, freq="Q"),
+    )
+    settings = small_study(tmp_path) | {"data": {}, "results": tmp_path / "results"}
+
+    study = knnflow.run(
+        frame, label="outcome", features=["band", "quarter"], predict=[frame], **settings
+    )
+
+    assert study.model.predict(frame)["note"].isna().all()
+    [stored] = (study.folder / "predict").iterdir()
+    assert list(study.model.predict(frame)["share_Yes"]) == list(pd.read_parquet(stored).share_Yes)
+
+
+def test_an_array_is_refused_for_its_lack_of_names():
+    with pytest.raises(knnflow.UserError, match="give a DataFrame"):
+        knnflow.run(np.ones((20, 3)), label="3")
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [

@@ -15,8 +15,10 @@ import pandas as pd
 
 from knnflow.config.data import Data
 from knnflow.config.file import read_config
+from knnflow.data.names import make_unique
+from knnflow.data.reading.frames import storable
 from knnflow.data.stored.files import read_json_or_none
-from knnflow.data.stored.frames import read_frame, write_user_frame
+from knnflow.data.stored.frames import read_frame
 from knnflow.data.stored.results import METRICS, MODEL, PREDICTIONS, REPORT, SUMMARY
 from knnflow.errors import UserError
 from knnflow.report.headline import headline
@@ -102,8 +104,10 @@ def run(table: Table | None = None, *, cores: int | None = None, **settings: Any
     UserError
         With the message that the command would print.
     """
+    if not isinstance(table, str | PathLike | pd.DataFrame | None):
+        raise UserError("Columns are known by name: give a DataFrame or a file's path.")
     data = {name: settings.pop(name) for name in Data.model_fields.keys() & settings.keys()}
-    data = {**settings.get("data", {}), **data, **({} if table is None else {"path": table})}
+    data = {**(settings.get("data") or {}), **data, **({} if table is None else {"path": table})}
     with TemporaryDirectory() as scratch:
         given = _plain(settings | {"data": data}, Path(scratch), "")
         config, file = read_config([], given, Path.cwd()), Path(scratch) / "config.yaml"
@@ -129,11 +133,19 @@ def _plain(value: Any, scratch: Path, name: str) -> Any:
     """Turn a setting into what a config could hold. A DataFrame becomes a file, named after it."""
     if isinstance(value, pd.DataFrame):
         path = scratch / f"{'table' if name == 'data.path' else name}.parquet"
-        write_user_frame(path, value)
+        _write_frame(path, value)
         return path
     if isinstance(value, Mapping):
         prefix = f"{name}." if name else ""
         return {key: _plain(item, scratch, f"{prefix}{key}") for key, item in value.items()}
-    if isinstance(value, list | tuple | range | np.ndarray | pd.Index):
+    if isinstance(value, list | tuple | range | np.ndarray | pd.Index | pd.Series):
         return [_plain(item, scratch, f"{name}_{n}") for n, item in enumerate(value, 1)]
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _write_frame(path: Path, frame: pd.DataFrame) -> None:
+    """Write any DataFrame as Parquet, which wants unique names and one type to a column."""
+    named = frame.set_axis(make_unique([str(name) for name in frame.columns]), axis=1)
+    for name, column in named.select_dtypes(exclude="number").items():
+        named[name] = storable(column).array
+    named.to_parquet(path)

@@ -6,10 +6,13 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import infer_dtype
 
 from knnflow.data.limits import check_bytes, check_cells, check_shape
 from knnflow.data.reading.cells import as_text
 from knnflow.data.reading.table import ReadOptions, Table, count_from_one
+
+_READ_AS_TEXT = {"mixed", "mixed-integer", "interval", "period"}
 
 
 def read_parquet(source: str, content: bytes, options: ReadOptions) -> Table:
@@ -58,7 +61,16 @@ def read_dataframe(source: str, frame: pd.DataFrame, options: ReadOptions) -> Ta
     series += [frame.index.get_level_values(str(name)).to_series() for name in levels]
     names = [str(name) for name in (*frame.columns, *levels)]
     index_columns = range(frame.shape[1], len(names))
-    return typed_table(source, options, names, list(map(as_arrow, series)), index_columns)
+    columns = [as_arrow(storable(column)) for column in series]
+    return typed_table(source, options, names, columns, index_columns)
+
+
+def storable(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Spell out what Parquet has no plain type for, so a DataFrame reads alike stored or not."""
+    is_category = isinstance(column.dtype, pd.CategoricalDtype)
+    if infer_dtype(column.cat.categories if is_category else column) not in _READ_AS_TEXT:
+        return column
+    return column.cat.rename_categories(str) if is_category else column.astype("str")
 
 
 def as_arrow(cells: Any) -> pa.Array:

@@ -6,9 +6,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow.parquet as pq
-from pandas.api.types import infer_dtype
 
-from knnflow.data.names import make_unique
 from knnflow.validation.answers import Answers, ModelAnswers
 
 
@@ -22,22 +20,6 @@ def read_stacked(paths: Iterable[Path]) -> pd.DataFrame:
     """Read the chunks of one table. No chunks, or only empty ones, have no columns."""
     filled = [frame for frame in map(read_frame, paths) if len(frame)]
     return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
-
-
-def write_user_frame(path: Path, frame: pd.DataFrame) -> None:
-    """Write any DataFrame as Parquet, which wants unique names and one type to a column."""
-    storable = frame.set_axis(make_unique([str(name) for name in frame.columns]), axis=1)
-    mixed: pd.DataFrame = storable.select_dtypes(["object", "category"], exclude=["str"])
-    for name, column in mixed.items():
-        values = column.cat.categories if column.dtype == "category" else column
-        if "mixed" in infer_dtype(values) or isinstance(values, pd.IntervalIndex):
-            as_text = (
-                column.cat.rename_categories(str)
-                if column.dtype == "category"
-                else column.astype("str")
-            )
-            storable[name] = as_text
-    storable.to_parquet(path)
 
 
 def arrange_answers(lines: pd.DataFrame, classes: Sequence[str]) -> ModelAnswers:
