@@ -129,6 +129,14 @@ def test_a_column_that_cannot_be_used_is_named(kind, cell, words):
         kind().fit(X, np.arange(20) % 2)
 
 
+def test_a_gap_of_any_kind_is_a_gap():
+    X, y = pd.DataFrame({"dose": [np.nan, np.nan, *range(18)]}), np.arange(20) // 10
+    untyped = pd.DataFrame({"dose": [pd.NA, None, *range(18)]})
+    search = KNeighborsSearchCV(cv=3, random_state=0)
+    expected = search.fit(X, y).predict_proba(X)
+    np.testing.assert_array_equal(search.fit(untyped, y).predict_proba(untyped), expected)
+
+
 def test_routed_groups_reach_the_search_as_they_reach_grid_search():
     patients = np.arange(450) // 3
     rng = np.random.default_rng(0)

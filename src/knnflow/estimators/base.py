@@ -37,8 +37,7 @@ class NeighboursEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  #
         If it fails, the estimator stays as it was.
         """
         fitted = copy(self)
-        _refuse_unusable_column(X)
-        X, y = validate_data(fitted, X, y, ensure_min_samples=2, **_NUMBERS)
+        X, y = validate_data(fitted, _with_numeric_columns(X), y, ensure_min_samples=2, **_NUMBERS)
         check_classification_targets(y)
         check_consistent_length(y, groups)
         fitted.classes_, labels = np.unique(y, return_inverse=True)
@@ -80,8 +79,7 @@ class NeighboursEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  #
 
     def _model_values(self, X: ArrayLike) -> FloatArray:
         check_is_fitted(self)
-        _refuse_unusable_column(X)
-        values: FloatArray = validate_data(self, X, reset=False, **_NUMBERS)
+        values: FloatArray = validate_data(self, _with_numeric_columns(X), reset=False, **_NUMBERS)
         return values[:, self.selected_features_]
 
     def _seed(self) -> int:
@@ -91,11 +89,12 @@ class NeighboursEstimator(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  #
         )
 
 
-def _refuse_unusable_column(X: ArrayLike) -> None:
-    """Name the column, which scikit-learn's own message does not."""
+def _with_numeric_columns(X: ArrayLike) -> ArrayLike:
+    """Turn every kind of gap into NaN, and name a column that scikit-learn would only refuse."""
     if not isinstance(X, pd.DataFrame):
-        return
-    for name, column in X.select_dtypes(exclude=["number", "bool"]).items():
+        return X
+    others = X.select_dtypes(exclude=["number", "bool"])
+    for name, column in others.items():
         if pd.to_numeric(column.dropna().astype(object), errors="coerce").isna().any():
             raise UserError(
                 f"The column {quote(str(name))} is not numeric.\n"
@@ -104,6 +103,7 @@ def _refuse_unusable_column(X: ArrayLike) -> None:
     floats = X.select_dtypes(np.floating)
     for name in floats.columns[np.isinf(floats.to_numpy(float, na_value=np.nan)).any(axis=0)]:
         raise UserError(f"The column {quote(str(name))} holds infinity.\nWrite NaN for a gap.")
+    return X.astype(object).where(X.notna(), np.nan) if others.isna().any(axis=None) else X
 
 
 def _rows_that_belong_together(values: FloatArray, groups: ArrayLike | None) -> IntArray:
