@@ -74,6 +74,12 @@ def test_the_checks_find_a_real_signal(run):
     assert summary["nested"]["error"] == pytest.approx(summary["cv_error"], abs=0.08)
 
 
+def test_one_nested_repeat_claims_no_standard_error(run):
+    summary = run(**{"checks.nested": 1})
+    assert summary["nested"]["se"] is None
+    assert f"Nested error: {summary['nested']['error']:.1%} over 1 repeat." in headline(summary)
+
+
 def test_compare_takes_a_category_for_its_indicators(run, tmp_path):
     levels = [f"smoker={level}" for level in ("current", "former", "never")]
     rivals = {"column": ["age", "Smoker"], "levels": ["age", *levels], "one": ["age", levels[0]]}

@@ -170,8 +170,9 @@ def _baseline(summary: Summary) -> list[str]:
 def _checks(summary: Summary) -> list[str]:
     lines = []
     if nested := summary["nested"]:
+        se = "" if nested["se"] is None else f" (standard error {percent(nested['se'])})"
         lines.append(
-            f"Nested error: {percent(nested['error'])} (standard error {percent(nested['se'])}) "
+            f"Nested error: {percent(nested['error'])}{se} "
             f"over {counted(nested['repeats'], 'repeat')}."
         )
     if test := summary["permutations"]:

@@ -161,7 +161,7 @@ def _nested(repeats: pd.DataFrame, plain: Part) -> Part | None:
     return {
         "repeats": len(repeats),
         "error": errors.mean().item(),
-        "se": errors.standard_error(overlap).item(),
+        "se": errors.standard_error(overlap).item() if len(repeats) > 1 else None,
         "inner_error": repeats["inner_error"].mean(),
         "same_choice": (repeats[cell.index] == cell).all(axis=1).mean(),
     }
