@@ -101,10 +101,18 @@ def test_blocks_that_are_skipped_hold_no_voter(kind, n_features):
     rules, ks = {"n_classes": 3, "vote_ties": "nearest"}, [1, 12]
     distance = rng.choice(["euclidean", "manhattan"])
 
-    [(_, predicted)] = Neighbours(reference, labels, scale, **rules).predict_grid(
-        queries, counts=[1, n_features], ks=ks, distance=distance, weights=["uniform"]
-    )
+    neighbours = Neighbours(reference, labels, scale, **rules)
 
+    def predict(rows):
+        grid = {"counts": [1, n_features], "ks": ks, "distance": distance, "weights": ["uniform"]}
+        [(_, classes)] = neighbours.predict_grid(rows, **grid)
+        return classes
+
+    predicted = predict(queries)
+
+    # A query on its own has no earlier tile to guess from, so nothing is skipped for it.
+    alone = [predict(query[None])[0] for query in queries]
+    np.testing.assert_array_equal(predicted, alone)
     for q, c, j in rng.integers(0, (2000, 2, 2), (60, 3)):
         cell = {"k": ks[j], "distance": distance, "weights": "uniform"}
         used = slice(n_features if c else 1)
