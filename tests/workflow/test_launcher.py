@@ -3,6 +3,7 @@
 import pytest
 from studies import KNNFLOW, command, succeeded
 
+from knnflow.errors import UserError
 from knnflow.pipeline.snakemake_internals import CommandLine
 
 
@@ -35,3 +36,9 @@ def test_the_account_is_added_to_the_users_own_default_resources():
     line.add_default_resources({"slurm_account": "007"})
     given = line._options.default_resources.args
     assert {"slurm_qos=long", "disk_mb=77", "slurm_account='007'"} <= set(given)
+
+
+@pytest.mark.parametrize("arguments", [["--sdm", "conda"], ["--use-conda"]])
+def test_conda_deployment_is_refused_and_not_ignored(arguments):
+    with pytest.raises(UserError, match="not offered"):
+        CommandLine(arguments)

@@ -14,6 +14,7 @@ from snakemake.exceptions import CliException
 from snakemake.jobs import GroupJob
 from snakemake.logging import logger
 from snakemake.resources import Resources
+from snakemake.settings.types import DeploymentMethod
 from snakemake_interface_common.exceptions import InvalidPluginException
 
 from knnflow.errors import UserError
@@ -86,6 +87,11 @@ class CommandLine:
         self._parser, self._options = _quietly(cli.parse_args, arguments)
         options = self._options
         _quietly(cli.parse_config, options.config)
+        if options.use_conda or DeploymentMethod.CONDA in options.software_deployment_method:
+            raise UserError(
+                "--sdm conda is not offered: jobs run in the environment that holds knnflow.\n"
+                "Activate that environment, and leave the option out."
+            )
         if options.cores is None and options.jobs is None:
             options.cores = cli.parse_cores("all")
         if options.executor in (None, "local"):
