@@ -114,8 +114,9 @@ class Protocol:
         answers, labels = held_out(), self.training.labels
         if len(set(labels[answers.scored] == positive)) < 2:
             raise UserError(
-                f'select.min_sensitivity: too few rows are "{self.training.classes[positive]}", or '
-                "are not, to choose a threshold.\nAdd rows, or remove the setting."
+                f"select.min_sensitivity: too few rows or groups are "
+                f'"{self.training.classes[positive]}", or are not, to choose a threshold and '
+                "validate it.\nAdd rows, or remove the setting."
             )
         ceiling = winning_share(class_weights, positive)
         return choose_threshold(labels, answers, positive=positive, target=target, ceiling=ceiling)
