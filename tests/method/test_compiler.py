@@ -4,8 +4,8 @@ import sys
 
 SORT = """
 import numpy as np
-from knnflow.method.kernel.blocks import lay_out
-print(*lay_out(np.array([[3.0], [1.0], [2.0]]), np.zeros(1), np.ones(1), as_queries=True).origin)
+from knnflow.method.kernel.ordering import near_order
+print(*near_order(np.array([[3.0], [1.0], [2.0]]), np.zeros(1), np.ones(1), 64, as_queries=True))
 """
 CACHE_SETTING = """
 import numba

@@ -49,7 +49,7 @@ def test_a_wrong_label_is_misclassified_in_every_split(run, tmp_path):
 
 def test_noise_an_edge_and_a_lone_class_are_remarked_on(run):
     table = patients()
-    table["outcome"] = ["Odd", *np.random.default_rng(0).permutation(table["outcome"][1:])]
+    table["outcome"] = ["Odd", *np.random.default_rng(0).permutation(list(table["outcome"][1:]))]
     summary = run(table)
     findings = {finding["kind"]: finding["text"] for finding in summary["findings"]}
     assert {"grid_edge", "no_better_than_majority"} <= findings.keys()
