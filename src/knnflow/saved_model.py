@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from knnflow.data.cleaning.new_rows import NewRows, read_new_rows
 from knnflow.data.cleaning.schema import Schema
@@ -60,11 +61,13 @@ class SavedModel:
             levels. A row with no measurement at all has a null for `predicted`.
         """
         cases = self._read(table, file_format)
-        answers = pd.DataFrame(self._model.tabulate(self._model.predict(cases.values)))
+        predictions = self._model.predict(cases.values)
+        called = {"predicted": _texts(self.classes).take(predictions.predicted)}
+        answers = pd.DataFrame(self._model.tabulate(predictions) | called)
         answers.loc[~cases.is_measured, answers.columns != "far"] = np.nan
         answers["far"] &= cases.is_measured
-        names = pd.DataFrame({"row": cases.row, "id": pd.array(cases.id, "str")})
-        return names.join(answers).assign(note=pd.array(cases.note, "str"))
+        names = pd.DataFrame({"row": cases.row, "id": _texts(cases.id)})
+        return names.join(answers).assign(note=_texts(cases.note))
 
     def explain(self, table: Table, **file_format: Any) -> Explanation:
         """List each row's voters and its most telling features. Parameters are as in `predict`."""
@@ -80,6 +83,11 @@ class SavedModel:
             raise UserError("Columns are matched by name: give a DataFrame or a file's path.")
         source = table if isinstance(table, pd.DataFrame) else Path(table)
         return read_new_rows(source, self._schema, self.features, **file_format)
+
+
+def _texts(texts: Any) -> Any:
+    """Make pandas' text array by way of Arrow, which is several times quicker."""
+    return pd.array(pa.array(texts, pa.large_string()), "str")
 
 
 def _with_ranges(schema: Schema, model: Model) -> Schema:

@@ -19,6 +19,7 @@ from knnflow.method.kernel.sweep import empty_sweep
 from knnflow.method.voting import DISTANCES, TIE_RULES, WEIGHTINGS
 
 BATCH_NUMBERS = 2**21  # about how many numbers a batch of queries may hold
+USEFUL_BATCH = 4096
 
 
 class Votes(NamedTuple):
@@ -121,7 +122,7 @@ class Neighbours:
         self, workspace: Workspace, queries: FloatArray
     ) -> Iterator[tuple[slice, ClassArray]]:
         """Do as `predict_grid` does, in a workspace that many splits share."""
-        for batch in _batches(queries, prod(_answers_shape(workspace)) // 4):
+        for batch in self._batches(queries, prod(_answers_shape(workspace)) // 4):
             layout = self._line_up(queries[batch])
             yield batch, self._classify(layout, workspace, _NO_DETAILS)
 
@@ -166,7 +167,7 @@ class Neighbours:
         )
         details = _empty_details(len(queries), self._size[1], listed)
         predicted = np.empty(len(queries), np.int64)
-        for batch in _batches(queries, 0):
+        for batch in self._batches(queries, 0):
             layout = self._line_up(queries[batch])
             part = Details._make(array[batch] for array in details)
             predicted[batch] = self._classify(layout, workspace, part).ravel()
@@ -187,6 +188,12 @@ class Neighbours:
     @cached_property
     def _bundles(self) -> RoughArray:
         return bundled(self._reference.blocks)
+
+    def _batches(self, queries: FloatArray, answers_per_query: int) -> Iterator[slice]:
+        fitting = max(BATCH_NUMBERS // (queries.shape[1] + answers_per_query), 64)
+        # Queries as dense as the reference rows prune well. More would only leave the cache.
+        size = min(fitting, max(self._size[0], USEFUL_BATCH))
+        return (slice(start, start + size) for start in range(0, len(queries), size))
 
     def _line_up(self, queries: FloatArray) -> Queries:
         return line_up(_plain(queries), self._centre, self._scale)
@@ -214,8 +221,3 @@ def _plain(values: FloatArray) -> FloatArray:
 
 def _answers_shape(workspace: Workspace) -> tuple[int, int, int]:
     return len(workspace.sweep.counts), len(workspace.by_distance), len(workspace.ballot.ks)
-
-
-def _batches(queries: FloatArray, answers_per_query: int) -> Iterator[slice]:
-    size = max(BATCH_NUMBERS // (queries.shape[1] + answers_per_query), 64)
-    return (slice(start, start + size) for start in range(0, len(queries), size))

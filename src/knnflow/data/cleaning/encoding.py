@@ -126,14 +126,15 @@ def _read_numbers(reader: NumberReader, position: int, recipe: Recipe) -> FloatA
         if are_fractions.any():
             problem = "looks like a fraction, where the study had percentages"
             return Unreadable(are_fractions, problem, "Write it with a % sign.")
-    if "meanings" in recipe or not ((values < scale[0]) | (values > scale[1])).any():
+    outside = values[(values < scale[0]) | (values > scale[1])]
+    if "meanings" in recipe or not len(outside):
         return values
     codes = [
         code
-        for code in np.intersect1d(values, _NINES)
+        for code in np.intersect1d(outside, _NINES)
         if abs(code) > 100 and is_far_code(code, *scale)
     ]
-    return np.where(np.isin(values, codes), np.nan, values)
+    return np.where(np.isin(values, codes), np.nan, values) if codes else values
 
 
 def _has_percent_sign(column: pa.Array) -> BoolArray:

@@ -9,7 +9,7 @@ from knnflow.data.cleaning.verdicts import Category, Measurement, Variable, Verd
 from knnflow.method.arrays import BoolArray, FloatArray, IntArray
 
 _FALSE_ALARM_RATE = 0.01
-_SCREENED_ROWS = 256
+_SCREENED_PER_CLASS = 16
 _SHORTEST_SERIES = 30
 _HARDLY_EVER = 0.03
 _OFTEN = 0.25
@@ -67,7 +67,9 @@ def find_giveaways(columns: Mapping[int, Variable], labels: IntArray) -> list[in
     found = [i for i, c in columns.items() if isinstance(c, Category) and _is_pure(c, labels)]
     if numbers:
         # Classes that overlap in a sample overlap in the whole, which clears nearly every column.
-        sample = slice(None, None, max(len(labels) // _SCREENED_ROWS, 1))
+        by_class, firsts = labels.argsort(kind="stable"), counts.cumsum() - counts
+        steps = np.outer(counts, np.arange(_SCREENED_PER_CLASS)) // _SCREENED_PER_CLASS
+        sample = by_class[np.unique((firsts[:, None] + steps)[counts > 0])]
         screened = np.array([values[sample] for values in numbers.values()])
         for i, overlaps in zip(numbers, _count_overlaps(screened, labels[sample]), strict=True):
             if not overlaps and _ranges_are_apart(numbers[i], labels):

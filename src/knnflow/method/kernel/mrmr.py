@@ -31,8 +31,7 @@ def _choose(
     redundancy: FloatArray,
     chosen: IntArray,
 ) -> None:
-    for candidate in range(len(columns)):
-        _standardise(by_column[columns[candidate]], unit[candidate])
+    _standardise(by_column[columns[0]], unit[0])
     # All candidates' means have the same divisor, so sums will do. A sum only grows: a candidate
     # that loses on a partial sum needs no more correlations, and most never need many.
     for step in range(1, len(chosen)):
@@ -40,6 +39,8 @@ def _choose(
         winner, best = -1, 0.0
         for candidate in range(len(scores)):
             score = scores[candidate]
+            if score < 0.99 * best * step * LEAST_CORRELATION:
+                break  # the rest score less still, and would lose with the least redundancy
             while score >= best * (1 - TIE) * redundancy[candidate]:
                 if compared[candidate] == step:
                     merit = score / redundancy[candidate]
@@ -47,6 +48,8 @@ def _choose(
                     if winner < 0 or merit > best * (1 + TIE) or wins_tie:
                         winner, best = candidate, merit
                     break
+                if not compared[candidate]:
+                    _standardise(by_column[columns[candidate]], unit[candidate])
                 stop = min(compared[candidate] + AT_ONCE, step)
                 for i in range(compared[candidate], stop):
                     correlation = abs(_dot(unit[candidate], unit[chosen[i]]))

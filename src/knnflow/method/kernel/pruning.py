@@ -18,6 +18,7 @@ from knnflow.method.kernel.sweep import Sweep, Swept, plus_term, sweep_blocks
 
 GROWTHS = (1.25, 4.0, np.inf)  # how much farther than the last tile each round may reach
 SATISFIED = -1.0
+FEW_BLOCKS = 8  # are sooner swept than tested
 
 
 class Reach(NamedTuple):
@@ -59,7 +60,7 @@ def sweep_tile(
         n_listed = _list_blocks(sweep, reach, reference.boxes, len(shared), growth, swept.blocks)
         if n_listed == swept.blocks:
             continue
-        swept = sweep_blocks(sweep, reference.blocks, swept, n_listed)
+        swept, is_enough = sweep_blocks(sweep, reference.blocks, swept, n_listed), True
         for query in range(len(shared)):
             for c in range(len(counts)):
                 if wanted[query, c] != SATISFIED:
@@ -67,7 +68,8 @@ def sweep_tile(
                     limit, margin = find_limit(sweep, shortlist, query, c, entries, swept.pages)
                     limits[query, c], margins[query, c] = limit, margin
                     wanted[query, c] = limit if limit > guesses[c] * growth else SATISFIED
-        if n_listed == n_blocks:
+                    is_enough &= wanted[query, c] == SATISFIED
+        if is_enough or n_listed == n_blocks:
             break
 
     for c in range(len(counts)):
@@ -84,7 +86,7 @@ def _list_blocks(
 ) -> int:
     """Add the waiting blocks that are within reach to those visited, and give their new number."""
     for group in range(len(reach.waiting)):
-        waiting = reach.waiting[group]
+        waiting = reach.waiting[group] if len(sweep.visited) > FEW_BLOCKS else 0
         for query in range(n_queries):
             if waiting:
                 waiting = _out_of_reach(sweep, reach, boxes[group], waiting, query, growth)
