@@ -65,6 +65,7 @@ def _by_stage(logs: Path) -> dict[str, str]:
 
 
 def run() -> None:
+    _measure(*SHAPES[0])  # compiles the kernels
     columns = [_measure(*shape) for shape in SHAPES]
     heading("Stage", *("{:,} x {:,}".format(*shape) for shape in SHAPES))
     for title in columns[0]:
