@@ -52,7 +52,8 @@ def timed(folder: Path, command: Sequence[str], watch: str = "", **variables: st
                 for child in (process, *process.children(recursive=True)):
                     if any(word.endswith(watch) for word in child.cmdline()):
                         peak = max(peak, child.memory_info().rss)
-            time.sleep(0.02)
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.1)  # looking more often would slow the run
         if process.wait():
             raise RuntimeError(f"{command} failed in {folder}")
     return Cost(time.perf_counter() - start, peak / 1e6)

@@ -8,17 +8,18 @@ import venv
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from benchmarks.commands import KNNFLOW, Cost, job_seconds, study_folder, timed
+from benchmarks.commands import KNNFLOW, job_seconds, study_folder, timed
 from benchmarks.problems import ODD_COUNTS, synthetic
 from benchmarks.timing import heading, line
 from knnflow.pipeline.wiring import BUNDLE
 
 RELEASE = "a16b9f2"
 OLD_SPLITS = 1000
+TURNS = 2
 PUBLIC = {"Heart.csv": ("AHD", OLD_SPLITS), "letter.csv": ("lettr", 100)}  # label, 0.1's splits
 
 
@@ -34,14 +35,37 @@ def _install_release(folder: Path) -> list[str]:
     return [*python, "-m", "knnflow"]
 
 
+class Timing(NamedTuple):
+    """What a study took, and how well it did."""
+
+    seconds: float = 0.0
+    megabytes: float = 0.0
+    error: str = ""
+    searching: float = 0.0  # the seconds of its search jobs
+
+
 def _study(
     program: list[str], config: dict[str, Any] | None, table: pd.DataFrame | None, *, watch: bool
-) -> tuple[Cost, float, float]:
-    """Give a run's cost, its validated error, and the seconds that its search jobs took."""
+) -> Timing:
     with study_folder(config, table) as folder:
         cost = timed(folder, [*program, "run", "--cores=2"], ".py" * watch)
         error = json.loads((folder / "results/summary.json").read_text())["validation"]["error"]
-        return cost, error, sum(map(job_seconds, folder.glob("results/logs/search_*.log")))
+        searching = sum(map(job_seconds, folder.glob("results/logs/search_*.log")))
+        return Timing(*cost, f"{error:.1%}", searching)
+
+
+def _both(
+    release: list[str], config: dict[str, Any] | None, table: pd.DataFrame | None, splits: int
+) -> tuple[Timing, Timing]:
+    """Time 0.1, scaled from some `splits` if it is run at all, and this version."""
+    now = _study([KNNFLOW], config, table, watch=table is not None)
+    if not splits:
+        return Timing(), now
+    if splits < OLD_SPLITS:
+        config = (config or {}) | {"search": {"splits": splits, "chunk_size": splits // 2}}
+    old = _study(release, config, table, watch=False)
+    # The splits left out would have shared the two cores. Its review is not scaled up.
+    return old._replace(seconds=old.seconds + old.searching * (OLD_SPLITS / splits - 1) / 2), now
 
 
 def _tables() -> Iterator[tuple[str, dict[str, Any] | None, pd.DataFrame | None, int]]:
@@ -65,15 +89,18 @@ def run() -> None:
         for name, config, table, splits in _tables():
             if any(wanted) and name not in wanted:
                 continue
-            now, error, _ = _study([KNNFLOW], config, table, watch=splits < OLD_SPLITS)
-            if not splits:
-                line(name, "", now.seconds, "", now.megabytes, "", f"{error:.1%}")
-                continue
-            fewer = {"search": {"splits": splits, "chunk_size": splits // 2}}
-            old_config = config if splits == OLD_SPLITS else (config or {}) | fewer
-            old, old_error, searching = _study(release, old_config, table, watch=False)
-            # The splits left out would have shared the two cores. Its review is not scaled up.
-            seconds = old.seconds + searching * (OLD_SPLITS / splits - 1) / 2
-            errors = f"{old_error:.1%}", f"{error:.1%}"
-            speed = f"{seconds / now.seconds:.2f}x"
-            line(name, seconds, now.seconds, speed, now.megabytes or "", *errors)
+            # The machine's pace drifts, so short studies take turns and each keeps its best time.
+            turns = [
+                _both(release, config, table, splits) for _ in range(TURNS if table is None else 1)
+            ]
+            old, now = (min(times) for times in zip(*turns, strict=True))
+            speed = f"{old.seconds / now.seconds:.2f}x" if splits else ""
+            line(
+                name,
+                old.seconds or "",
+                now.seconds,
+                speed,
+                now.megabytes or "",
+                old.error,
+                now.error,
+            )

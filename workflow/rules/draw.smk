@@ -1,4 +1,5 @@
 # Each rule starts as soon as its own results exist. Only the checks wait for the summary.
+# The rules on the way to the answer have priority, so drawing fills the cores that they leave idle.
 DRAWING = ("plots.format", "plots.dpi")
 DECIDING = ("select.metric", "select.min_sensitivity")
 SEARCHING = ("search.splits", "search.refit_per_split", "select.review_splits")

@@ -75,6 +75,7 @@ rule normalize:
         scaler=RESULTS / "normalize/scaler.parquet",
     log:
         RESULTS / "logs/normalize.log",
+    priority: 1
     group:
         "prepare"
     resources:
@@ -93,6 +94,7 @@ rule rank_features:
         ranking=RESULTS / "rank/ranking.parquet",
     log:
         RESULTS / "logs/rank_features.log",
+    priority: 1
     group:
         "prepare"
     resources:

@@ -22,6 +22,7 @@ rule baselines:
         answers=RESULTS / "baselines/{chunk}.parquet",
     log:
         RESULTS / "logs/baselines_{chunk}.log",
+    priority: 2
     threads: THREADS
     resources:
         **needs(fits=2, in_every_fold=True),
@@ -42,6 +43,7 @@ rule folds:
         predictions=RESULTS / "folds/predictions/{chunk}.parquet",
     log:
         RESULTS / "logs/folds_{chunk}.log",
+    priority: 1
     resources:
         **needs(searches=1, fits=2, in_every_fold=True),
     shell:
@@ -106,6 +108,7 @@ rule learning_curve:
         curve=RESULTS / "validate/learning_curve.parquet",
     log:
         RESULTS / "logs/learning_curve.log",
+    priority: 1
     group:
         "conclude"
     resources:

@@ -22,6 +22,7 @@ rule search:
         errors=RESULTS / "search/{chunk}.parquet",
     log:
         RESULTS / "logs/search_{chunk}.log",
+    priority: 1
     resources:
         **needs(searches=1, most_splits=CONFIG.search.chunk_size or LARGEST_AUTO_CHUNK),
     shell:
@@ -60,6 +61,7 @@ rule learn:
         description=RESULTS / "learn/description.json",
     log:
         RESULTS / "logs/learn.log",
+    priority: 1
     threads: THREADS
     resources:
         **needs(fits=1),

@@ -24,7 +24,7 @@ SECONDS_PER_VOTE = 3e-7  # per neighbour of a row at one feature count
 LOADING_SECONDS_PER_VALUE = 1e-5
 FITTING_SECONDS_PER_ROW = 0.01  # a forest or a learned model, with its predictions
 BYTES_PER_CELL, PACKING = 4, {".csv": 1, ".tsv": 1, ".txt": 1}  # other formats: four times
-THREADED_VALUES = 100_000  # on a smaller table, a second core does better on another job
+THREADED_VALUES = 2_000_000  # on a smaller table, a second core does better on another job
 
 Shape = tuple[int, int]
 
