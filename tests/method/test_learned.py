@@ -6,6 +6,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from knnflow.errors import UserError
@@ -112,6 +113,18 @@ def test_a_rule_is_found_among_noise_columns(rule):
     fitted = learn(values[:700], labels[:700])
     assert np.mean(probabilities(fitted, values[700:]).argmax(axis=1) != labels[700:]) < 0.13
     assert fitted.columns[fitted.classifier.importance.argmax()] < 6
+
+
+def test_many_small_classes_are_told_apart_as_well_as_by_a_tuned_plain_model():
+    random = np.random.default_rng(0)
+    means, labels = random.normal(size=(100, 8)), np.arange(4800) % 100
+    values = means[labels] + 0.7 * random.normal(size=(4800, 8))
+    known, new = slice(800), slice(800, None)
+    fit = fit_learned(values[known], labels[known], np.arange(800), n_classes=100, seed=0)
+    predicted = fit.classifier.vote(values[new][:, fit.columns]).predicted
+    peers = (KNeighborsClassifier(k, weights="distance") for k in (3, 9, 25))
+    best = max(p.fit(values[known], labels[known]).score(values[new], labels[new]) for p in peers)
+    assert np.mean(predicted == labels[new]) > best - 0.02
 
 
 def test_on_wide_noise_nothing_beats_chance():

@@ -1,6 +1,6 @@
 """The memory and time that a job asks a scheduler for.
 
-The rates are a few times those measured in docs/performance.md, and a retry doubles the request.
+The rates are several times those measured in docs/performance.md, and a retry doubles the request.
 """
 
 from collections.abc import Callable, Iterable
