@@ -3,6 +3,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from knnflow.method.neighbours import Neighbours
+from knnflow.method.objectives import auto_objective
 from knnflow.method.voting import balanced_weights
 
 
@@ -26,3 +27,11 @@ def test_weighing_classes_alike_divides_scikit_learns_shares_by_the_class_sizes(
     np.testing.assert_array_equal(in_grid[:, 0, 0, 1], expected)
     np.testing.assert_allclose(votes.shares, shares, atol=1e-11)
     np.testing.assert_allclose(votes.voter_shares.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("n_rare", "objective"),
+    [(1, "error"), (2, "balanced_error"), (29, "balanced_error"), (30, "error")],
+)
+def test_a_rare_class_is_weighed_up_unless_it_cannot_be_scored(n_rare, objective):
+    assert auto_objective((np.arange(100) < n_rare).astype(int)) == objective

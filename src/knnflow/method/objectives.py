@@ -35,9 +35,12 @@ OBJECTIVES = {
 
 
 def auto_objective(labels: IntArray) -> str:
-    """Take balanced error for two classes of which one is rare, since error would ignore it."""
+    """Take balanced error for two classes of which one is rare, since error would ignore it.
+
+    A single row can never be scored, so weighing it up would only raise false alarms.
+    """
     sizes = np.unique(labels, return_counts=True)[1]
-    is_rare = len(sizes) == 2 and sizes.min() < RARE_SHARE * len(labels)
+    is_rare = len(sizes) == 2 and 1 < sizes.min() < RARE_SHARE * len(labels)
     return "balanced_error" if is_rare else "error"
 
 
