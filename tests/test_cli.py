@@ -69,6 +69,7 @@ def test_init_gives_a_second_config_its_own_results_and_paths(tmp_path, monkeypa
     [
         (["--no-such-option"], "unrecognized arguments: --no-such-option"),
         (["--cores", "1", "absent.yaml"], "No such file"),
+        (["--configfile", "absent.yaml"], "No such file"),
         (["--config", "search={k: [0]}"], "search.k"),
         (["--config", "data={path: absent.csv}"], "absent.csv: No such file"),
         (["--account", "lab"], "need --slurm"),

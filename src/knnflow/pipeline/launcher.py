@@ -7,7 +7,6 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from knnflow.config.file import read_yaml
 from knnflow.errors import UserError
 from knnflow.pipeline.folder import failure_messages
 from knnflow.pipeline.progress import LogHandler
@@ -46,8 +45,6 @@ def _with_workflow(arguments: list[str], ours: list[str]) -> list[str]:
     ours += ["--workflow-profile", str(BUNDLE / "profiles/default")]
     words = positional_arguments(arguments)
     if configs := [word for word in words if word.lower().endswith((".yaml", ".yml"))]:
-        for config in configs:  # Snakemake would meet a bad file first, with a traceback.
-            read_yaml(Path(config))
         ours += ["--directory", str(Path(configs[-1]).parent), "--configfile", *configs]
     # Options that take lists come last, where they cannot swallow a target.
     return [argument for argument in arguments if argument not in configs] + ours

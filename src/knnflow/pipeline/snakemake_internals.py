@@ -17,6 +17,7 @@ from snakemake.resources import Resources
 from snakemake.settings.types import DeploymentMethod
 from snakemake_interface_common.exceptions import InvalidPluginException
 
+from knnflow.config.file import read_yaml
 from knnflow.errors import UserError
 
 
@@ -87,6 +88,8 @@ class CommandLine:
         self._parser, self._options = _quietly(cli.parse_args, arguments)
         options = self._options
         _quietly(cli.parse_config, options.config)
+        for config in options.configfile or ():  # Snakemake would give a traceback for a bad one.
+            read_yaml(Path(config))
         if options.use_conda or DeploymentMethod.CONDA in options.software_deployment_method:
             raise UserError(
                 "--sdm conda is not offered: jobs run in the environment that holds knnflow.\n"
