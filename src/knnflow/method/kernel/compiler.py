@@ -20,8 +20,9 @@ Result = TypeVar("Result")
 # costs no atomic reference count, which would otherwise outweigh the small functions here.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-_HOST_FEATURES = binding.get_host_cpu_features().flatten()
-_FEATURES = _HOST_FEATURES if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+_FEATURES = numba.config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = binding.get_host_cpu_features().flatten()
 REGISTER_LANES = 16 if "+avx512f" in _FEATURES else 8  # of float32
 
 
@@ -35,10 +36,7 @@ def cache_folder() -> Path:
     # arrays.py holds the tolerance for ties, which is compiled in.
     files = [*sorted(kernels.glob("*.py")), kernels.parent / "arrays.py"]
     sources = [path.read_text("utf-8") for path in files]
-    processor = [
-        numba.config.CPU_NAME or binding.get_host_cpu_name(),
-        numba.config.CPU_FEATURES or _HOST_FEATURES,
-    ]
+    processor = [numba.config.CPU_NAME or binding.get_host_cpu_name(), _FEATURES]
     key = repr([sources, processor, numba.config.BOUNDSCHECK, numba.__version__, sys.version])
     root = Path(numba.config.CACHE_DIR or user_cache_path("knnflow"))
     return root / hashlib.sha256(key.encode()).hexdigest()[:16]
