@@ -11,12 +11,16 @@ from knnflow.pipeline.job import Job, run_job
 def main(job: Job) -> None:
     study = study_of(job)
     whole, splits = set_up(Protocol, job, study), study.outer_folds() or [study.holdout()]
-    fewest_rows, lines = min(len(outer.reference) for outer in splits), []
-    for outer in (splits[number] for number in numbers_in(job.chunk, len(splits))):
-        # Imported here so that a chunk with nothing in it does not wait for scikit-learn.
-        from knnflow.method.fixed_models import fixed_models
+    in_chunk = [splits[number] for number in numbers_in(job.chunk, len(splits))]
+    if not in_chunk:
+        write_stacked(job.output.answers, [])
+        return
+    # Imported here so that an empty chunk does not wait for scikit-learn.
+    from knnflow.method.fixed_models import fixed_models
 
-        models = fixed_models(study, job.settings["compare"], fewest_rows, features_named)
+    fewest_rows = min(len(outer.reference) for outer in splits)
+    models, lines = fixed_models(study, job.settings["compare"], fewest_rows, features_named), []
+    for outer in in_chunk:
         protocol = whole.within(outer.reference)
         calls = {key: model(protocol, outer.scored.values) for key, model in models.items()}
         lines.append(answer_lines(outer, calls))

@@ -69,5 +69,16 @@ def fit_classifier(
     fill = medians(values)
     complete = impute(values, fill)
     scale = fit_scaler(complete, scaling).scale
-    voting = k, distance, weights, vote_ties, class_weights
-    return Classifier(complete, labels, fill, scale, n_classes, *voting, threads)
+    return Classifier(
+        complete,
+        labels,
+        fill,
+        scale,
+        n_classes,
+        k,
+        distance,
+        weights,
+        vote_ties,
+        class_weights,
+        threads,
+    )

@@ -19,7 +19,7 @@ from knnflow.method.kernel.sweep import empty_sweep
 from knnflow.method.voting import DISTANCES, TIE_RULES, WEIGHTINGS
 
 BATCH_NUMBERS = 2**21  # about how many numbers a batch of queries may hold
-USEFUL_BATCH = 4096
+USEFUL_BATCH = 4096  # queries that are worth a call, however few the reference rows
 
 
 class Votes(NamedTuple):
@@ -216,7 +216,7 @@ class Neighbours:
 
 def _plain(values: FloatArray) -> FloatArray:
     """Copy a read-only or strided array, for which Numba would compile again."""
-    return np.array(values, np.float64, order="C", copy=None if values.flags.writeable else True)
+    return np.require(values, np.float64, ["C", "W", "E"])
 
 
 def _answers_shape(workspace: Workspace) -> tuple[int, int, int]:

@@ -1,7 +1,6 @@
 """Learning from the training rows which features there are."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,6 +34,7 @@ from knnflow.data.reading.cells import read_ids
 from knnflow.data.reading.table import Table
 from knnflow.errors import UserError
 from knnflow.method.arrays import FloatArray, IntArray
+from knnflow.method.threads import map_in_threads
 from knnflow.phrases import counted
 
 _ROWS_WORTH_A_THREAD = 50_000
@@ -122,10 +122,9 @@ def _judge_all(judge: ColumnJudge) -> dict[int, Verdict]:
     ordinary = [i for i in positions if i not in roles.orders and i not in table.index_columns]
     plain = dict(categories_in_bulk(table, ordinary, judge.missing))
     # Arrow's count follows OMP_NUM_THREADS, which Snakemake sets to the job's threads.
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        each = pool.map if len(table) >= _ROWS_WORTH_A_THREAD else map
-        verdicts = each(lambda position: plain.get(position) or judge.judge(position), positions)
-        return dict(zip(positions, verdicts, strict=True))
+    threads = pa.cpu_count() if len(table) >= _ROWS_WORTH_A_THREAD else 1
+    verdicts = map_in_threads(lambda i: plain.get(i) or judge.judge(i), positions, threads)
+    return dict(zip(positions, verdicts, strict=True))
 
 
 def _exclusion(table: Table, roles: Roles, position: int) -> Unused | None:

@@ -22,7 +22,7 @@ from knnflow.method.kernel.sorting import WIDTH, Pairs, RowArray, count_below
 ALL_VOTES = 2**62  # votes are whole numbers, so the order of adding them cannot matter
 VOTES_PER_TIE = round(1 / TIE)
 MASK = 64  # candidates that one integer has bits for
-MOST_MASKS = 3
+MOST_MASKS = 3  # more candidates than these hold are sorted
 
 ClassArray = NDArray[np.uint16]
 

@@ -31,7 +31,7 @@ from knnflow.method.kernel.sweep import PAGE, Sweep, Swept, measure_bundles
 
 QUOTA = 24  # a larger k folds the pages into several sets of lanes, one for each so many
 PIVOTS = 16
-MOST_BURST = 32
+MOST_BURST = 32  # rows of a page that are listed between two checks
 ROUNDING = 2.0**-23
 SMALLEST, LARGEST = 1e-17, 1e18  # beyond these distances, squares leave float32's range
 
@@ -147,10 +147,8 @@ def list_candidates(
         return size
 
     remaining, measured = shortlist.bundles, shortlist.measured
-    n_bundles, stride = (
-        _list_within(entries, swept.pages, limit, shortlist.k, remaining),
-        BLOCK // BUNDLE,
-    )
+    n_bundles = _list_within(entries, swept.pages, limit, shortlist.k, remaining)
+    stride = BLOCK // BUNDLE
     for i in range(n_bundles):
         remaining[i] = sweep.visited[remaining[i] // stride] * stride + remaining[i] % stride
     values = sweep.queries[query, : sweep.counts[c]]

@@ -26,7 +26,7 @@ class Pairs(NamedTuple):
 
 def empty_pairs(capacity: int) -> Pairs:
     """Make room to sort up to `capacity` pairs."""
-    shape = (2, capacity + 2 * WIDTH)
+    shape = (2, capacity + 2 * WIDTH)  # loads of up to 64 lanes run past the last pair
     return Pairs(
         np.empty(shape, np.float32), np.empty(shape, np.uint32), np.empty((2, RUN), np.uint32)
     )

@@ -51,7 +51,8 @@ class Swept(NamedTuple):
 
 def empty_sweep(counts: IntArray, k: int, n_rows: int, *, manhattan: bool) -> Sweep:
     """Make room for a tile, with bundles wherever they are cheaper."""
-    most_unbundled = int(k * max(8 * (counts.mean() + 8), 4 * BUNDLE)) // BLOCK
+    measured_again = k * BUNDLE * (counts.mean() + 8)  # terms, and what listing a row costs
+    most_unbundled = int(measured_again) // BLOCK
     # A tile shares each block while it is cached, but its entries must share the cache too.
     entries_per_row = len(counts) / (BUNDLE if n_rows > most_unbundled * BLOCK else 1)
     tile = 2 * int(np.clip(counts[-1] / entries_per_row / 6, 2, 16))
